@@ -322,13 +322,14 @@ typedef struct shmrl_apply_options {
     bool force;       /* drop keys that are in use, and take over another file's default segment */
     bool only_create; /* if the segment exists, attach and apply nothing */
     bool only_check;  /* say whether it would be refused, but create and change nothing */
+    bool with_stores; /* a simulation uses the policy's outside stores, on its own clock */
     void (*on_note)(void *context, const shmrl_note *note); /* called only on success */
     void *context;
 } shmrl_apply_options;
 
-/* Creates the policy's segment or updates it, atomically for every process. A refused policy
- * changes nothing. `options` may be NULL, and so may `out` if no limiter is wanted; with only_check
- * there is none. */
+/* Checks the policy's stores, then creates its segment or updates it, atomically for every process.
+ * A refused policy changes nothing. `options` may be NULL, and so may `out` if no limiter is
+ * wanted; with only_check there is none. */
 shmrl_status shmrl_apply(const shmrl_policy *policy, const shmrl_apply_options *options,
                          shmrl_limiter **out);
 
@@ -338,8 +339,8 @@ shmrl_status shmrl_update(shmrl_limiter *limiter, const shmrl_policy *policy,
 
 /* ---- Simulation ---- */
 
-/* Runs a policy on a private table with a manual clock that starts at 0. It touches no segment, and
- * only children forked afterwards share it. */
+/* Runs a policy on a private table with a manual clock that starts at 0. It touches no segment and,
+ * unless asked to, no store. Only children forked afterwards share it. */
 shmrl_status shmrl_simulate(const shmrl_policy *policy, const shmrl_apply_options *options,
                             shmrl_limiter **out);
 
@@ -364,6 +365,8 @@ typedef struct shmrl_rule_info {
     const char *digest;
     const char *on_store_error;
     const char *phase;
+    const char *store; /* NULL for the segment */
+    uint64_t state_ttl_ms;
     int32_t order;
     bool short_circuit;
     bool dry_run;
@@ -403,9 +406,10 @@ typedef struct shmrl_statistic {
     const char *rule; /* set if it is about one rule */
     const char *key;  /* set if it is about one key of that rule */
     uint64_t value;
+    const char *store; /* set if it is about one outside store */
 } shmrl_statistic;
 
-/* Visits the segment's figures, then each rule's. It reads the whole table. */
+/* Visits the segment's figures, each store's, then each rule's. It reads the whole table. */
 shmrl_status shmrl_statistics(shmrl_limiter *limiter,
                               bool (*visit)(void *context, const shmrl_statistic *statistic),
                               void *context);
@@ -421,6 +425,33 @@ shmrl_status shmrl_statistics_sampled(shmrl_limiter *limiter,
 #define SHMRL_METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
 shmrl_status shmrl_metrics(shmrl_limiter *limiter, char **text, size_t *length);
 
+/* ---- Outside stores ---- */
+
+typedef struct shmrl_store_info {
+    const char *id;
+    const char *provider;
+    bool degraded; /* it has failed this host, and has not answered since; else it is distributed */
+    uint64_t retry_in_ms; /* until a rule with insurance tries it again */
+} shmrl_store_info;
+
+/* Visits the running stores in the order of their ids, and asks them nothing. */
+shmrl_status shmrl_stores(shmrl_limiter *limiter,
+                          bool (*visit)(void *context, const shmrl_store_info *store),
+                          void *context);
+
+/* Asks the store whether it is well. The answer opens or closes the host's breaker. */
+shmrl_status shmrl_store_probe(shmrl_limiter *limiter, const char *store);
+
+/* Gives this process's connection, for Redis a blocking redisContext, to a store that has
+ * `own_connection: true`. The library uses it during its own calls, from one thread at a time, and
+ * never connects, changes or closes it. Make no call on the store meanwhile. NULL takes it back. */
+shmrl_status shmrl_store_use_connection(shmrl_limiter *limiter, const char *store,
+                                        void *connection);
+
+/* Whether a call on this rule may now wait for an outside store, so that an event loop should make
+ * it from another thread. */
+bool shmrl_rule_may_wait(shmrl_rule *rule);
+
 /* ---- Upkeep ----
  * All of it runs beside workers and holds none of them up. */
 
@@ -434,7 +465,8 @@ typedef struct shmrl_upkeep {
     uint64_t taken_at_ms; /* the snapshot's Unix time */
 } shmrl_upkeep;
 
-/* Frees the slots of expired counters, abandoned inserts and damage. `upkeep` may be NULL. */
+/* Frees the slots of expired counters, abandoned inserts and damage, and cleans outside stores.
+ * `upkeep` may be NULL. */
 shmrl_status shmrl_sweep(shmrl_limiter *limiter, shmrl_upkeep *upkeep);
 
 /* Writes the live counters to `path`, atomically and durably. If a rule has no keyring, the

@@ -30,12 +30,16 @@ $(STATIC_LIBRARY): $(BUILD)/libshmrl.o
 	$(AR) rcs $@ $<
 
 # nodelete: Apache unloads its modules, and the fork handlers must outlive that.
+# $ORIGIN: providers are loaded from beside the library.
 $(SHARED_LIBRARY): $(BUILD)/libshmrl.o libshmrl/shmrl.map
 	@mkdir -p $(@D)
 	$(LINK) -shared -Wl,-soname,$(SONAME),--version-script,libshmrl/shmrl.map,-z,nodelete,-z,now \
-		$< $(LIBRARY_LIBS) -o $@.$(VERSION)
+		-Wl,-rpath,'$$ORIGIN' $< $(LIBRARY_LIBS) -o $@.$(VERSION)
 	ln -sf libshmrl.so.$(VERSION) $(@D)/$(SONAME)
 	ln -sf $(SONAME) $@
+
+# For a program in a bin folder that links the static library, and so loads providers itself.
+FIND_PROVIDERS = -Wl,-rpath,'$$ORIGIN/../lib:$(LIBDIR)'
 
 .PHONY: install-library uninstall-library
 all: $(SHARED_LIBRARY) $(STATIC_LIBRARY)
@@ -45,7 +49,7 @@ uninstall: uninstall-library
 REFRESH_LOADER = if [ -z "$(DESTDIR)" ] && [ -w /etc/ld.so.cache ]; then /sbin/ldconfig; fi
 
 install-library: $(SHARED_LIBRARY) $(STATIC_LIBRARY)
-	install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)" include/shmrl.h
+	install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)" include/shmrl.h include/shmrl_provider.h
 	install -D -m 644 -t "$(DESTDIR)$(LIBDIR)" $(STATIC_LIBRARY) $(SHARED_LIBRARY).$(VERSION)
 	cp -P $(SHARED_LIBRARY) $(BUILD)/lib/$(SONAME) "$(DESTDIR)$(LIBDIR)"
 	sed -e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|' \
@@ -54,7 +58,8 @@ install-library: $(SHARED_LIBRARY) $(STATIC_LIBRARY)
 	@$(REFRESH_LOADER)
 
 uninstall-library:
-	rm -f "$(DESTDIR)$(INCLUDEDIR)/shmrl.h" "$(DESTDIR)$(LIBDIR)/pkgconfig/shmrl.pc" \
+	rm -f "$(DESTDIR)$(INCLUDEDIR)/shmrl.h" "$(DESTDIR)$(INCLUDEDIR)/shmrl_provider.h" \
+		"$(DESTDIR)$(LIBDIR)/pkgconfig/shmrl.pc" \
 		$(foreach name,libshmrl.a libshmrl.so $(SONAME) libshmrl.so.$(VERSION), \
 		"$(DESTDIR)$(LIBDIR)/$(name)")
 	@$(REFRESH_LOADER)

@@ -67,7 +67,7 @@ static bool visit_rule(const struct census *census, const struct rule_record *re
     const char *id = record_text(record, record->id);
     const struct tally *tallies = segment_tallies(segment, record->tally_index);
 #define TALLY_ROW(constant, name, help) \
-    {name, help, true, id, NULL, tallies_sum(tallies, segment->shard_count, TALLY_##constant)},
+    {name, help, true, id, .value = tallies_sum(tallies, segment->shard_count, TALLY_##constant)},
     shmrl_statistic rows[TALLY_KIND_COUNT + 1 + RULE_KEYS_MAX] = {
         TALLY_KINDS(TALLY_ROW){"live_counters", "Live counters of the rule", .rule = id}};
     shmrl_statistic *total = &rows[TALLY_KIND_COUNT];

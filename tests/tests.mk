@@ -33,7 +33,7 @@ $(TEST_ARCHIVES):
 define test_program
 $(BUILD)/$(1:.c=): $(patsubst %.c,$(BUILD)/%.o,$(1) $(filter-out %_test.c,$(wildcard $(dir $(1))*.c))) \
 		$(TEST_ARCHIVES)
-	$$(LINK) $$^ $$(TEST_LIBS) -o $$@
+	$$(LINK) $$^ $$(TEST_LIBS) -Wl,-rpath,$(abspath $(BUILD))/lib -o $$@
 endef
 $(foreach source,$(filter %.c,$(TEST_SOURCES)),$(eval $(call test_program,$(source))))
 
@@ -46,8 +46,10 @@ test: ## install the packages that the tests need, then run them all
 	@tools/packages.sh test
 	@$(MAKE) --no-print-directory check
 
-check: $(SELECTED_PROGRAMS) $(if $(SELECTED_SCRIPTS),needed-by-scripts) ## run the tests, or only TESTS='dir dir/name'
-	@BUILD='$(abspath $(BUILD))' SANITIZE='$(SANITIZE)' CC='$(CC)' CXX='$(CXX)' \
+# A sanitizer calls dlopen() in the library's stead, and so does not search its run path.
+check: providers $(SELECTED_PROGRAMS) $(if $(SELECTED_SCRIPTS),needed-by-scripts) ## run the tests, or only TESTS='dir dir/name'
+	@$(if $(SANITIZE),LD_LIBRARY_PATH='$(abspath $(BUILD))/lib') BUILD='$(abspath $(BUILD))' \
+		SANITIZE='$(SANITIZE)' CC='$(CC)' CXX='$(CXX)' \
 		tests/support/run.sh $(SELECTED_PROGRAMS) $(SELECTED_SCRIPTS)
 
 check-asan: ## run the tests under AddressSanitizer and UndefinedBehaviorSanitizer

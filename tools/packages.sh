@@ -10,8 +10,8 @@ usage() {
 
 packages_of() {
     case $1 in
-    build) echo make gcc binutils libc6-dev pkg-config libck-dev liburcu-dev libssl-dev libyaml-dev ;;
-    test) echo "$(packages_of build)" g++ check spin jq "$(packages_of nginx)" "$(packages_of php)" php-fpm libapache2-mod-php php-nyholm-psr7 "$(packages_of apache)" "$(packages_of watchdog)" iproute2 ;;
+    build) echo make gcc binutils libc6-dev pkg-config libck-dev liburcu-dev libssl-dev libyaml-dev libhiredis-dev libsqlite3-dev ;;
+    test) echo "$(packages_of build)" g++ check spin jq redis-server sqlite3 "$(packages_of nginx)" "$(packages_of php)" php-fpm libapache2-mod-php php-nyholm-psr7 "$(packages_of apache)" "$(packages_of watchdog)" iproute2 ;;
     nginx) echo "$(packages_of build)" nginx nginx-dev ;;
     php) echo "$(packages_of build)" php-dev ;;
     apache) echo "$(packages_of build)" apache2 apache2-dev curl fail2ban iproute2 ;;
@@ -49,7 +49,7 @@ forbid_service_starts() {
 services() {
     for script in /etc/init.d/*; do
         case ${script##*/} in
-        nginx | apache2 | apache-htcacheclean | php*-fpm | fail2ban | prometheus) echo "${script##*/}" ;;
+        nginx | apache2 | apache-htcacheclean | php*-fpm | fail2ban | prometheus | redis-server) echo "${script##*/}" ;;
         esac
     done
 }

@@ -3,18 +3,28 @@
 #define SHMRL_POLICY_DEFINITION_H
 
 #include "algorithm/numbers.h"
+#include "base/identifier.h"
+#include "segment/layout.h"
 #include "subject/address.h"
 #include "subject/kinds.h"
 
 #define POLICY_RULES_MAX 10000 /* rules and plans together */
 #define KEYRING_KEYS_MAX 8
+#define STORE_TEXT_MAX 4095 /* bytes in a url or a path */
+#define KEY_PREFIX_MAX 128
+#define RETRIES_UNLIMITED UINT32_MAX
 #define CAPACITY_MAX UINT64_C(1000000000)
 #define BATCH_ENTRIES_MAX UINT64_C(1000000)
 #define NO_GROUP UINT32_MAX
 
 /* Segments store these values. */
 enum when_full { WHEN_FULL_REFUSE, WHEN_FULL_EVICT, WHEN_FULL_COUNT };
-enum on_store_error { ON_STORE_ERROR_DENY, ON_STORE_ERROR_ALLOW, ON_STORE_ERROR_COUNT };
+enum on_store_error {
+    ON_STORE_ERROR_DENY,
+    ON_STORE_ERROR_ALLOW,
+    ON_STORE_ERROR_INSURANCE,
+    ON_STORE_ERROR_COUNT
+};
 enum rule_phase { RULE_PHASE_EARLY, RULE_PHASE_RESOLVED, RULE_PHASE_DOMAIN, RULE_PHASE_COUNT };
 
 /* As a policy spells them. Each list ends with NULL. */
@@ -37,6 +47,7 @@ struct policy_settings {
 struct rule_settings {
     shmrl_numbers numbers; /* as given: 0 where left out, SHMRL_NO_BLOCK for "block: 0" */
     uint64_t cost;
+    uint64_t state_ttl_ms; /* 0 if it is left out */
     struct address_prefixes prefixes;
     uint32_t algorithm;
     uint32_t subject;
@@ -46,6 +57,32 @@ struct rule_settings {
     int32_t order;
     uint32_t short_circuit;
     uint32_t dry_run;
+};
+
+/* Like them, with every text padded with zeros. The url may hold a password. */
+struct store_settings {
+    uint64_t command_timeout_ms;
+    uint64_t deadline_ms;
+    uint64_t breaker_ms;
+    uint32_t max_retries; /* or RETRIES_UNLIMITED */
+    uint32_t pool;
+    uint32_t cluster;
+    uint32_t own_connection;
+    char url[STORE_TEXT_MAX + 1];
+    char path[STORE_TEXT_MAX + 1]; /* absolute */
+    char id[IDENTIFIER_SIZE];
+    char provider[IDENTIFIER_SIZE];
+    char namespace[IDENTIFIER_SIZE];     /* its own, or the policy's */
+    char key_prefix[KEY_PREFIX_MAX + 5]; /* printable ASCII; the array ends on a whole word */
+};
+
+_Static_assert(offsetof(struct store_settings, key_prefix) + KEY_PREFIX_MAX + 5 ==
+                   sizeof(struct store_settings),
+               "a store's settings have no padding");
+
+struct store_definition {
+    struct store_settings settings;
+    const char *where; /* as in a rule */
 };
 
 struct key_definition {
@@ -80,6 +117,7 @@ struct rule_definition {
     const char *subject_type;
     const char *bucket;
     const struct keyring_definition *keyring; /* NULL: the segment's own random key */
+    const struct store_definition *store;     /* NULL: the segment */
     struct rule_settings settings;
     size_t plan_count;
     struct plan_definition *plans; /* in strcmp order of their ids */
@@ -95,6 +133,8 @@ struct definition {
     const uint8_t *segment_key; /* for a segment that has to be created; NULL makes a random one */
     const char *namespace;      /* "" if there is none */
     struct policy_settings settings;
+    size_t store_count;              /* at most STORES_MAX */
+    struct store_definition *stores; /* in strcmp order of their ids */
     size_t rule_count;
     struct rule_definition *rules; /* in strcmp order of their ids */
     size_t warning_count;
@@ -103,7 +143,8 @@ struct definition {
 
 enum validation {
     VALIDATE_ALL,
-    VALIDATE_SEGMENT /* only what finds the segment: no rules, and no key is read */
+    VALIDATE_SEGMENT, /* only what finds the segment: no rules, and no key is read */
+    VALIDATE_STORES   /* that and the stores */
 };
 
 /* The definition may point into the policy, so free it first. */

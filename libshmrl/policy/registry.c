@@ -137,6 +137,15 @@ const struct rule_record *registry_find(const struct registry *registry, const c
     return NULL;
 }
 
+const struct store_record *registry_find_store(const struct registry *registry, const char *id)
+{
+    for (uint32_t index = 0; registry != NULL && index < registry->store_count; index++) {
+        if (strcmp(registry_store(registry, index)->settings.id, id) == 0)
+            return registry_store(registry, index);
+    }
+    return NULL;
+}
+
 const struct key_record *record_find_key(const struct rule_record *record, const char *id)
 {
     for (uint32_t index = 0; index < record->key_count; index++) {

@@ -24,8 +24,15 @@ struct registry {
     struct policy_settings settings;
     /* The offset of the file's path if it left segment.name out, or 0 if it named the segment. */
     uint32_t unnamed_source;
+    uint32_t store_count;
+    uint32_t stores; /* the offset of their records, in the order of their ids */
     uint32_t rule_count;
     uint32_t rule_offsets[];
+};
+
+struct store_record {
+    struct store_settings settings;
+    uint64_t health_index; /* in the segment's header; a store keeps it while it is running */
 };
 
 struct key_record {
@@ -53,12 +60,27 @@ struct rule_record {
     uint32_t exempt_count;
     /* A key came back with counters still live, so a subject may have one under two keys. */
     uint32_t may_have_twins;
+    uint32_t store; /* its place among the registry's stores plus one; 0 for the segment */
+    uint32_t unused;
     struct key_record keys[]; /* the current one first */
 };
 
 INLINE const struct rule_record *registry_rule(const struct registry *registry, uint32_t index)
 {
     return (const void *)((const char *)registry + registry->rule_offsets[index]);
+}
+
+INLINE const struct store_record *registry_store(const struct registry *registry, uint32_t index)
+{
+    return (const struct store_record *)(const void *)((const char *)registry + registry->stores) +
+           index;
+}
+
+/* NULL for a rule on the segment. */
+INLINE const struct store_record *record_store(const struct registry *registry,
+                                               const struct rule_record *record)
+{
+    return record->store != 0 ? registry_store(registry, record->store - 1) : NULL;
 }
 
 INLINE const char *record_text(const struct rule_record *record, uint32_t offset)
@@ -100,6 +122,8 @@ shmrl_status registry_load(struct segment *segment, struct registry **out, uint6
 
 /* `registry` may be NULL. */
 const struct rule_record *registry_find(const struct registry *registry, const char *id);
+
+const struct store_record *registry_find_store(const struct registry *registry, const char *id);
 
 const struct key_record *record_find_key(const struct rule_record *record, const char *id);
 const struct plan_record *record_find_plan(const struct rule_record *record, const char *id);

@@ -20,6 +20,9 @@
 #define SHARDS_MAX 64
 /* Room for the rules of the running policy and of the next. */
 #define TALLIES_MAX 20000
+#define STORES_MAX 8
+#define STORE_HEALTHS_MAX (2 * STORES_MAX) /* likewise */
+#define RELEASE_SHARDS 256
 #define LEVEL_LINES_MAX (UINT64_C(1) << 31)
 
 /* One row a figure that each rule counts: its constant, its name and its help text. */
@@ -52,6 +55,18 @@ struct restored_key {
     uint64_t until_ms;
 };
 
+/* How an outside store has served this host. */
+struct store_health {
+    _Alignas(64) uint64_t open_until_ms; /* the breaker; 0 while the store is distributed */
+    uint64_t silences;                   /* calls in a row that waited for it in vain */
+    uint64_t probe_until_ms;             /* while it is silent, one call at a time waits for it */
+    uint64_t clock_offset_us;            /* its clock minus this host's, or 0 if unknown */
+    uint64_t round_trips;
+    uint64_t waited_us;
+    uint64_t failures;
+    uint64_t insured_calls;
+};
+
 /* Any other value means that the segment is in use. They are long, so that damage cannot fake one.
  * The first is for a segment whose successor is being built. */
 #define FATE_MOVING UINT64_C(0x676e69766f6d7369)
@@ -78,6 +93,10 @@ struct segment_header {
     uint64_t restored_snapshot; /* the Unix time of the last one merged in */
     struct restored_key restored_keys[RESTORED_KEYS_MAX];
     _Alignas(64) struct level_record levels[LEVELS_MAX];
+    struct store_health stores[STORE_HEALTHS_MAX];
+    /* Counts, by digest, the calls that may have freed a subject in an outside store. Each makes
+     * every process forget the denials that it remembers there. */
+    uint32_t releases[RELEASE_SHARDS];
 };
 
 _Static_assert(sizeof(struct segment_header) <= HEADER_BYTES, "the header has one page");

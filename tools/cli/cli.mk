@@ -9,7 +9,7 @@ $(BUILD)/tools/cli/%.o: tools/cli/%.c
 
 $(CLI): $(CLI_OBJECTS) $(STATIC_LIBRARY)
 	@mkdir -p $(@D)
-	$(LINK) $^ $(LIBRARY_LIBS) -o $@
+	$(LINK) $^ $(LIBRARY_LIBS) $(FIND_PROVIDERS) -o $@
 
 .PHONY: install-cli uninstall-cli
 all: $(CLI)

@@ -11,7 +11,7 @@ $(BUILD)/tools/watchdog/%.o: tools/watchdog/%.c
 
 $(WATCHDOG): $(WATCHDOG_SOURCES:%.c=$(BUILD)/%.o) $(STATIC_LIBRARY)
 	@mkdir -p $(@D)
-	$(LINK) $^ $(LIBRARY_LIBS) -o $@
+	$(LINK) $^ $(LIBRARY_LIBS) $(FIND_PROVIDERS) -o $@
 
 .PHONY: install-watchdog uninstall-watchdog
 all: $(WATCHDOG)

@@ -1,0 +1,181 @@
+/* A provider keeps shmrl's counters in a store of its choice. It stores records, which are bytes
+ * under a name, and knows nothing of rules: the library runs every algorithm, retries, and proves
+ * what became of a write.
+ *
+ * A provider need not link with libshmrl. Register it with shmrl_provider_register(), or build it
+ * as libshmrl-NAME.so.0, which exports `shmrl_provider_entry` and is loaded when a policy names it.
+ */
+#ifndef SHMRL_PROVIDER_H
+#define SHMRL_PROVIDER_H
+
+#include "shmrl.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#pragma GCC visibility push(default)
+
+#define SHMRL_PROVIDER_VERSION 1
+
+#define SHMRL_RECORD_NAME_MAX 447 /* characters, all printable ASCII */
+#define SHMRL_RECORD_MAX 216      /* bytes */
+#define SHMRL_STORE_ERROR_SIZE 200
+#define SHMRL_NO_GROUP UINT32_MAX
+
+/* A store's options in the policy. They last until the store is closed. */
+typedef struct shmrl_store_settings {
+    const char *name;
+    const char *url;         /* "" if there is none; it may hold a password */
+    const char *path;        /* absolute, or "" */
+    const char *name_prefix; /* every record's name starts with it */
+    bool cluster;
+    uint32_t pool;
+    uint64_t command_timeout_ms;
+    uint64_t deadline_ms;
+    uint32_t group;   /* that may use the segment, and so must be able to use the store */
+    void *connection; /* from shmrl_store_use_connection(), or NULL */
+} shmrl_store_settings;
+
+typedef struct shmrl_record {
+    size_t size; /* 0: there is none */
+    uint8_t bytes[SHMRL_RECORD_MAX];
+} shmrl_record;
+
+typedef enum shmrl_store_action {
+    SHMRL_STORE_LOAD = 0,
+    SHMRL_STORE_WRITE,
+    SHMRL_STORE_DELETE,
+    SHMRL_STORE_ADD
+} shmrl_store_action;
+
+typedef enum shmrl_store_result {
+    SHMRL_STORE_DONE = 0,
+    SHMRL_STORE_CONFLICT,  /* the condition did not hold, and nothing has changed */
+    SHMRL_STORE_FAILED,    /* nothing has changed or will, and asking again now would not help */
+    SHMRL_STORE_UNANSWERED /* it may have been carried out, or may be yet */
+} shmrl_store_result;
+
+/* The guarded add, which decides in one round trip. It alone looks inside a record, which is
+ * little-endian 64-bit words: `deadline_ms`, `marks`, `fence_ms`, then one to eight writes, the
+ * newest first, each `operation_id`, `at_ms`, `count`. With `now` in milliseconds, atomically:
+ *
+ *     conflict unless earliest_ms <= now <= latest_ms
+ *     conflict if there is a record, and its size is impossible or its fence_ms >= latest_ms
+ *     if there is a record, and its deadline_ms > now:
+ *         conflict unless it has these `marks`, and deadline_ms <= now + lifetime_ms
+ *         count = its count + amount; it keeps its deadline_ms and its time to live
+ *     else:
+ *         count = amount; deadline_ms = now + lifetime_ms; it lives for the call's keep_ms
+ *     conflict if count > most
+ *     marks = marks_at_most if count == most, else `marks`; fence_ms stays, or starts as 0
+ *     the writes are (operation_id, now, count), then up to seven of the earlier ones unless
+ *     the newest of those is from before now - history_ms
+ *
+ * Every number but the operation id is below 2^53. */
+typedef struct shmrl_store_add {
+    uint64_t amount;
+    uint64_t most;
+    uint64_t marks;
+    uint64_t marks_at_most;
+    uint64_t lifetime_ms;
+    uint64_t history_ms;
+    uint64_t earliest_ms;
+    uint64_t latest_ms;
+} shmrl_store_add;
+
+typedef struct shmrl_store_call shmrl_store_call;
+
+/* One action on one record. Never send a write, delete or add twice, unless the store has said that
+ * it did not carry out the first. */
+struct shmrl_store_call {
+    shmrl_store_action action;
+    const char *name;
+    size_t name_length;
+    uint64_t timeout_ms; /* return within this time; at least 1 */
+    /* Usually 0. A simulation's Unix time, which then stands for the store's clock. */
+    uint64_t simulated_us;
+
+    /* A write or a delete conflicts unless the store holds exactly these bytes (with a size of 0,
+     * no record), and its clock, in whole milliseconds, is not past not_after_ms. */
+    const shmrl_record *expected;
+    uint64_t not_after_ms;
+    const shmrl_record *record; /* to write */
+    uint64_t operation_id;      /* unique to this write or add; the record holds it too */
+    uint64_t keep_ms;           /* keep the record at least this long from now, then drop it */
+    shmrl_store_add add;
+    /* A provider that holds a lock on the record may call this after a write's conflict, with
+     * `found` and `now_us` set. If it returns true, the call has become a write that will succeed
+     * under that lock: carry it out. Otherwise report the conflict. */
+    bool (*revise)(shmrl_store_call *call);
+
+    /* The answer. A load, an add and any conflict set `found`, to what the store held before the
+     * call, and `now_us`, to the store's Unix time when it looked. Of a value that is too long to
+     * be a record, keep the start. */
+    shmrl_store_result result;
+    shmrl_record found;
+    uint64_t now_us;
+    /* Why it failed or went unanswered. It is logged: leave out passwords and the store's words. */
+    char error[SHMRL_STORE_ERROR_SIZE];
+};
+
+typedef enum shmrl_store_check {
+    SHMRL_CHECK_HEALTH = 0, /* does it answer? */
+    SHMRL_CHECK_START /* a policy is being applied: set the store up, and prove that it works */
+} shmrl_store_check;
+
+/* Any thread may make any call on an open store. A store belongs to one process: a forked child
+ * opens its own. An `error` has SHMRL_STORE_ERROR_SIZE bytes. */
+typedef struct shmrl_provider {
+    uint32_t version; /* SHMRL_PROVIDER_VERSION */
+    const char *name; /* as a policy says it */
+    void *context;
+
+    /* Checks the settings and reaches no store. Returns NULL if they are wrong. */
+    void *(*open)(void *context, const shmrl_store_settings *settings, char *error);
+    /* Sends no command. With `inherited`, the store was opened before a fork(), by a process that
+     * goes on using it, and one of its threads may have held a lock. */
+    void (*close)(void *store, bool inherited);
+    /* Takes no longer than the settings' deadline_ms to find that the store does not answer. */
+    bool (*check)(void *store, shmrl_store_check check, char *error);
+
+    /* Each sets the call's result. */
+    void (*load)(void *store, shmrl_store_call *call);
+    void (*write)(void *store, shmrl_store_call *call);
+    void (*remove)(void *store, shmrl_store_call *call);
+
+    /* The rest may be left zero. */
+
+    /* Stands in for the three above, with many calls at once. They have the same timeout_ms, and
+     * those for one name are carried out in order. */
+    void (*pipeline)(void *store, shmrl_store_call *const *calls, size_t count);
+    bool can_add; /* its pipeline takes SHMRL_STORE_ADD */
+
+    /* Visits, once each, the records whose names start with `prefix`, until `visit` returns false.
+     * Without it, counters cannot be listed, and a key is dropped only by force. */
+    bool (*scan)(void *store, const char *prefix,
+                 bool (*visit)(void *context, const char *name, const shmrl_record *record,
+                               uint64_t now_us),
+                 void *context, char *error);
+
+    /* Drops records whose keep_ms has passed, if the store does not do so by itself. */
+    bool (*clean)(void *store, uint64_t *dropped, char *error);
+} shmrl_provider;
+
+/* Register before a policy that names it is applied or used. The provider must last as long as the
+ * process. */
+shmrl_status shmrl_provider_register(const shmrl_provider *provider);
+
+/* A registered provider, or the one in libshmrl-NAME.so.0. */
+shmrl_status shmrl_provider_find(const char *name, const shmrl_provider **out);
+
+/* Defined by a provider's library, not by libshmrl. */
+extern const shmrl_provider shmrl_provider_entry;
+
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
