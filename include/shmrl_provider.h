@@ -58,7 +58,7 @@ typedef enum shmrl_store_result {
 
 /* The guarded add, which decides in one round trip. It alone looks inside a record, which is
  * little-endian 64-bit words: `deadline_ms`, `marks`, `fence_ms`, then one to eight writes, the
- * newest first, each `operation_id`, `at_ms`, `count`. With `now` in milliseconds, atomically:
+ * newest first, each `operation_id`, `at_us`, `count`. With `now` in whole milliseconds, atomically:
  *
  *     conflict unless earliest_ms <= now <= latest_ms
  *     conflict if there is a record, and its size is impossible or its fence_ms >= latest_ms
@@ -68,9 +68,10 @@ typedef enum shmrl_store_result {
  *     else:
  *         count = amount; deadline_ms = now + lifetime_ms; it lives for the call's keep_ms
  *     conflict if count > most
- *     marks = marks_at_most if count == most, else `marks`; fence_ms stays, or starts as 0
- *     the writes are (operation_id, now, count), then up to seven of the earlier ones unless
- *     the newest of those is from before now - history_ms
+ *     marks = marks_at_most if count == most, else `marks`
+ *     fence_ms = the later of its own, if there is a record, and this one
+ *     the writes are (operation_id, now in microseconds, count), then up to seven of the earlier
+ *     ones, unless the newest of those is more than history_ms old
  *
  * Every number but the operation id is below 2^53. */
 typedef struct shmrl_store_add {
@@ -82,6 +83,7 @@ typedef struct shmrl_store_add {
     uint64_t history_ms;
     uint64_t earliest_ms;
     uint64_t latest_ms;
+    uint64_t fence_ms;
 } shmrl_store_add;
 
 typedef struct shmrl_store_call shmrl_store_call;

@@ -11,6 +11,7 @@ bool fixed_window_prepare(struct numbers *numbers, const shmrl_numbers *given,
                           struct numbers_problem *problem)
 {
     (void)problem;
+    numbers->counts_up_to = given->limit;
     if (given->block_ms == 0)
         numbers->are.block_ms = given->window_ms;
     return true;

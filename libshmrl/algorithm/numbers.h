@@ -38,6 +38,9 @@ struct numbers {
     uint64_t ticks_per_unit;
     uint64_t largest_cost; /* that can ever be allowed */
     uint64_t shortest_interval_ms;
+    /* While the payload stays at most this, a consume only adds its cost to it. 0 if it never does.
+     */
+    uint64_t counts_up_to;
     /* No call but an explicit block sets a deadline further ahead than this. */
     uint64_t horizon_ms;
 };

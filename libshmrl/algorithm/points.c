@@ -6,9 +6,8 @@
 bool points_prepare(struct numbers *numbers, const shmrl_numbers *given,
                     struct numbers_problem *problem)
 {
-    (void)numbers;
-    (void)given;
     (void)problem;
+    numbers->counts_up_to = numbers->are.block_ms > 0 ? given->limit : COUNT_MAX;
     return true;
 }
 

@@ -60,7 +60,7 @@ struct store_health {
     _Alignas(64) uint64_t open_until_ms; /* the breaker; 0 while the store is distributed */
     uint64_t silences;                   /* calls in a row that waited for it in vain */
     uint64_t probe_until_ms;             /* while it is silent, one call at a time waits for it */
-    uint64_t clock_offset_us;            /* its clock minus this host's, or 0 if unknown */
+    uint64_t clock_offset_ms;            /* its Unix time minus this host's */
     uint64_t round_trips;
     uint64_t waited_us;
     uint64_t failures;
