@@ -4,6 +4,7 @@ PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
+DATADIR ?= $(PREFIX)/share
 BUILD ?= build
 
 VERSION := $(shell sed -n 's/^.define SHMRL_VERSION "\(.*\)"/\1/p' include/shmrl.h)
@@ -17,6 +18,10 @@ SANITIZER = $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all \
 LANGUAGE = -std=gnu11 -D_GNU_SOURCE -Iinclude
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZER) -pthread -MMD -MP $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(SANITIZER) -pthread $(CFLAGS) $(LDFLAGS)
+# NO_RUN_PATH=1 is for packages, whose LIBDIR the loader searches anyway.
+ifndef NO_RUN_PATH
+run_path = -Wl,-rpath,$(1)
+endif
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:

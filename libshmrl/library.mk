@@ -34,12 +34,12 @@ $(STATIC_LIBRARY): $(BUILD)/libshmrl.o
 $(SHARED_LIBRARY): $(BUILD)/libshmrl.o libshmrl/shmrl.map
 	@mkdir -p $(@D)
 	$(LINK) -shared -Wl,-soname,$(SONAME),--version-script,libshmrl/shmrl.map,-z,nodelete,-z,now \
-		-Wl,-rpath,'$$ORIGIN' $< $(LIBRARY_LIBS) -o $@.$(VERSION)
+		$(call run_path,'$$ORIGIN') $< $(LIBRARY_LIBS) -o $@.$(VERSION)
 	ln -sf libshmrl.so.$(VERSION) $(@D)/$(SONAME)
 	ln -sf $(SONAME) $@
 
 # For a program in a bin folder that links the static library, and so loads providers itself.
-FIND_PROVIDERS = -Wl,-rpath,'$$ORIGIN/../lib:$(LIBDIR)'
+FIND_PROVIDERS = $(call run_path,'$$ORIGIN/../lib:$(LIBDIR)')
 
 .PHONY: install-library uninstall-library
 all: $(SHARED_LIBRARY) $(STATIC_LIBRARY)

@@ -17,7 +17,7 @@ $(BUILD)/tools/apache/%.o: tools/apache/%.c
 
 # The argument is the folder in which the module finds the library.
 link_apache_module = $(LINK) $(LTO) -shared $(APACHE_OBJECTS) \
-	-L$(BUILD)/lib -lshmrl -Wl,-rpath,$(1)
+	-L$(BUILD)/lib -lshmrl $(call run_path,$(1))
 
 $(APACHE_MODULE): $(APACHE_OBJECTS) $(SHARED_LIBRARY)
 	@mkdir -p $(@D)

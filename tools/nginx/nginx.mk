@@ -27,7 +27,7 @@ $(BUILD)/tools/nginx/%.o: tools/nginx/%.c $(NGINX_CONFIGURED)
 	$(COMPILE) $(NGINX_INCLUDES) -fPIC -fno-plt $(LTO) -c $< -o $@
 
 # The argument is the folder in which the module finds the library.
-link_nginx_module = $(LINK) $(LTO) -shared $(NGINX_OBJECTS) -L$(BUILD)/lib -lshmrl -Wl,-rpath,$(1)
+link_nginx_module = $(LINK) $(LTO) -shared $(NGINX_OBJECTS) -L$(BUILD)/lib -lshmrl $(call run_path,$(1))
 
 $(NGINX_MODULE): $(NGINX_OBJECTS) $(SHARED_LIBRARY)
 	$(call link_nginx_module,'$$ORIGIN/../lib') -o $@

@@ -16,7 +16,7 @@ $(BUILD)/tools/php/%.o: tools/php/%.c
 	$(COMPILE) $(PHP_FLAGS) -fPIC -fno-plt -fno-tree-slp-vectorize $(LTO) -c $< -o $@
 
 # The argument is the folder in which the extension finds the library.
-link_php_module = $(LINK) $(LTO) -shared $(PHP_OBJECTS) -L$(BUILD)/lib -lshmrl -Wl,-rpath,$(1)
+link_php_module = $(LINK) $(LTO) -shared $(PHP_OBJECTS) -L$(BUILD)/lib -lshmrl $(call run_path,$(1))
 
 $(PHP_MODULE): $(PHP_OBJECTS) $(SHARED_LIBRARY)
 	@mkdir -p $(@D)
