@@ -22,6 +22,8 @@ const char *quote_into(const char *text, char out[QUOTE_SIZE])
 {
     if (looks_like_key(text))
         return "(text that looks like a key)";
+    if (strstr(text, "://") != NULL)
+        return "(text that looks like a url)";
     size_t used = 0;
     out[used++] = '"';
     for (; *text != '\0' && used + sizeof "\\xff...\"" <= QUOTE_SIZE; text++) {

@@ -18,8 +18,20 @@ static PRINTF(4, 5) void note(const shmrl_apply_options *options, shmrl_note_kin
     options->on_note(options->context, &(shmrl_note){kind, rule, text});
 }
 
-static const char *why_afresh(const struct rule_record *before, const struct rule_record *after)
+/* Either is NULL for the segment. */
+static bool is_another_store(const struct store_record *old, const struct store_record *new)
 {
+    if (old == NULL || new == NULL)
+        return old != new;
+    return strcmp(old->settings.id, new->settings.id) != 0 ||
+           strcmp(old->settings.provider, new->settings.provider) != 0;
+}
+
+static const char *why_afresh(const struct change *change, const struct rule_record *before,
+                              const struct rule_record *after)
+{
+    if (is_another_store(record_store(change->running, before), record_store(change->next, after)))
+        return "store";
     const struct rule_settings *old = &before->settings;
     const struct rule_settings *new = &after->settings;
     if (strcmp(record_text(before, before->revision), record_text(after, after->revision)) != 0)
@@ -43,30 +55,76 @@ static bool keeps_a_key(const struct rule_record *before, const struct rule_reco
     return false;
 }
 
-static void report_rule(const shmrl_apply_options *options, const struct rule_record *before,
+/* For rules that share counters. Their store's place moves when another store comes or goes. */
+static bool is_edited(const struct rule_record *before, const struct rule_record *after)
+{
+    return before->size != after->size ||
+           memcmp(before, after, offsetof(struct rule_record, store)) != 0 ||
+           memcmp(before->keys, after->keys, after->size - sizeof *after) != 0;
+}
+
+static void report_rule(const struct change *change, const shmrl_apply_options *options,
                         const struct rule_record *after)
 {
+    const struct rule_record *before = running_rule(change, after);
     const char *id = record_text(after, after->id);
     if (before == NULL)
         note(options, SHMRL_NOTE_ADDED, id, "added rule \"%s\"", id);
     else if (!records_share_counters(before, after))
         note(options, SHMRL_NOTE_AFRESH, id, "rule \"%s\" starts afresh: its %s changed", id,
-             why_afresh(before, after));
+             why_afresh(change, before, after));
+    else if (before->store != 0 && after->store != 0 &&
+             strcmp(record_store(change->running, before)->settings.key_prefix,
+                    record_store(change->next, after)->settings.key_prefix) != 0)
+        note(options, SHMRL_NOTE_AFRESH, id,
+             "rule \"%s\" starts afresh: its store's key_prefix changed", id);
     else if (!keeps_a_key(before, after))
         note(options, SHMRL_NOTE_AFRESH, id, "rule \"%s\" starts afresh: it keeps none of its keys",
              id);
-    else if (before->size != after->size || memcmp(before, after, after->size) != 0)
+    else if (is_edited(before, after))
         note(options, SHMRL_NOTE_CHANGED, id, "changed rule \"%s\"; its counters carry over", id);
+}
+
+static void report_store(const shmrl_apply_options *options, const struct store_record *before,
+                         const struct store_settings *new)
+{
+    if (before == NULL) {
+        note(options, SHMRL_NOTE_ADDED, NULL, "added store \"%s\"", new->id);
+        return;
+    }
+    const struct store_settings *old = &before->settings;
+    const char *moved = strcmp(old->url, new->url) != 0     ? "url"
+                        : strcmp(old->path, new->path) != 0 ? "path"
+                                                            : NULL;
+    if (moved != NULL && strcmp(old->provider, new->provider) == 0)
+        note(options, SHMRL_NOTE_CHANGED, NULL,
+             "changed store \"%s\"; its counters carry over if the new %s leads to the same data",
+             new->id, moved);
+    else if (memcmp(old, new, sizeof *new) != 0)
+        note(options, SHMRL_NOTE_CHANGED, NULL, "changed store \"%s\"", new->id);
+}
+
+static void report_stores(const struct change *change, const shmrl_apply_options *options)
+{
+    for (uint32_t index = 0; index < change->next->store_count; index++) {
+        const struct store_settings *store = &registry_store(change->next, index)->settings;
+        report_store(options, registry_find_store(change->running, store->id), store);
+    }
+    for (uint32_t index = 0; change->running != NULL && index < change->running->store_count;
+         index++) {
+        const char *id = registry_store(change->running, index)->settings.id;
+        if (registry_find_store(change->next, id) == NULL)
+            note(options, SHMRL_NOTE_REMOVED, NULL, "removed store \"%s\"", id);
+    }
 }
 
 static void report_differences(const struct change *change, const shmrl_apply_options *options)
 {
     const struct registry *running = change->running;
     const struct registry *next = change->next;
-    for (uint32_t index = 0; index < next->rule_count; index++) {
-        const struct rule_record *after = registry_rule(next, index);
-        report_rule(options, running_rule(change, after), after);
-    }
+    report_stores(change, options);
+    for (uint32_t index = 0; index < next->rule_count; index++)
+        report_rule(change, options, registry_rule(next, index));
     if (running == NULL)
         return;
     for (uint32_t index = 0; index < running->rule_count; index++) {

@@ -21,7 +21,7 @@ static void hash_identity(const char *namespace, const struct rule_definition *r
                           uint8_t out[RULE_IDENTITY_SIZE])
 {
     const struct rule_settings *settings = &rule->settings;
-    const char *parts[] = {namespace,
+    const char *parts[] = {rule->store != NULL ? rule->store->settings.namespace : namespace,
                            rule->scope,
                            rule->subject_type,
                            rule->bucket,
@@ -35,6 +35,11 @@ static void hash_identity(const char *namespace, const struct rule_definition *r
     for (size_t index = 0; index < COUNT_OF(parts); index++)
         hash_text(&hash, parts[index]);
     SHA256_Update(&hash, &settings->prefixes, sizeof settings->prefixes);
+    /* Not its url, so that a new password forgives nobody. */
+    if (rule->store != NULL) {
+        hash_text(&hash, rule->store->settings.id);
+        hash_text(&hash, rule->store->settings.provider);
+    }
     SHA256_Final(out, &hash);
 }
 
@@ -130,6 +135,8 @@ static shmrl_status compile_rule(struct compiler *compiler, const struct rule_de
 {
     const struct rule_record *running = registry_find(compiler->input.running, rule->id);
     record->settings = rule->settings;
+    if (rule->store != NULL)
+        record->store = (uint32_t)(rule->store - compiler->input.definition->stores) + 1;
     record->tally_index = choose_tally(compiler, running);
     hash_identity(compiler->input.definition->namespace, rule, record->identity);
     const struct rule_record *before = records_share_counters(running, record) ? running : NULL;
@@ -173,6 +180,26 @@ static size_t most_bytes(const struct rule_definition *rule)
            2 * rule->exempt_count * sizeof(struct address_range);
 }
 
+/* A new store shares its health with none of either policy, since both may be in use at once. */
+static void compile_stores(const struct compilation *input, struct registry *registry)
+{
+    uint32_t taken = 0;
+    for (uint32_t index = 0; input->running != NULL && index < input->running->store_count; index++)
+        taken |= 1U << registry_store(input->running, index)->health_index;
+    registry->store_count = (uint32_t)input->definition->store_count;
+    registry->stores = (uint32_t)registry->size;
+    for (uint32_t index = 0; index < registry->store_count; index++) {
+        struct store_record *record = (void *)((char *)registry + registry->size);
+        record->settings = input->definition->stores[index].settings;
+        const struct store_record *running =
+            registry_find_store(input->running, record->settings.id);
+        record->health_index =
+            running != NULL ? running->health_index : (uint64_t)__builtin_ctz(~taken);
+        taken |= 1U << record->health_index;
+        registry->size += sizeof *record;
+    }
+}
+
 static shmrl_status compile_all(struct compiler *compiler, struct registry *registry)
 {
     const struct definition *definition = compiler->input.definition;
@@ -183,6 +210,7 @@ static shmrl_status compile_all(struct compiler *compiler, struct registry *regi
     registry->settings = definition->settings;
     registry->rule_count = (uint32_t)definition->rule_count;
     registry->size = round_up(sizeof *registry + definition->rule_count * sizeof(uint32_t), 8);
+    compile_stores(&compiler->input, registry);
     for (uint32_t index = 0; index < registry->rule_count; index++) {
         struct rule_record *record = (void *)((char *)registry + registry->size);
         shmrl_status status = compile_rule(compiler, &definition->rules[index], record);
@@ -206,7 +234,8 @@ static shmrl_status compile_all(struct compiler *compiler, struct registry *regi
 shmrl_status registry_compile(const struct compilation *input, struct registry **out)
 {
     const struct definition *definition = input->definition;
-    size_t size = sizeof(struct registry) + strlen(definition->path) + 16;
+    size_t size = sizeof(struct registry) + strlen(definition->path) + 16 +
+                  definition->store_count * sizeof(struct store_record);
     size_t key_count = 0;
     for (size_t index = 0; index < definition->rule_count; index++) {
         size += most_bytes(&definition->rules[index]);

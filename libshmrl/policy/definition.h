@@ -12,6 +12,9 @@
 #define KEYRING_KEYS_MAX 8
 #define STORE_TEXT_MAX 4095 /* bytes in a url or a path */
 #define KEY_PREFIX_MAX 128
+#define STORE_POOL_MAX 1024
+#define STORE_WAIT_MAX_MS 3600000 /* a timeout, a deadline or a breaker */
+#define RETRIES_MAX 1000000
 #define RETRIES_UNLIMITED UINT32_MAX
 #define CAPACITY_MAX UINT64_C(1000000000)
 #define BATCH_ENTRIES_MAX UINT64_C(1000000)
@@ -79,6 +82,14 @@ struct store_settings {
 _Static_assert(offsetof(struct store_settings, key_prefix) + KEY_PREFIX_MAX + 5 ==
                    sizeof(struct store_settings),
                "a store's settings have no padding");
+
+INLINE bool key_prefix_is_valid(const char *text)
+{
+    size_t length = 0;
+    while (text[length] >= ' ' && text[length] <= '~')
+        length++;
+    return length <= KEY_PREFIX_MAX && text[length] == '\0';
+}
 
 struct store_definition {
     struct store_settings settings;

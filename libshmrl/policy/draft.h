@@ -22,6 +22,26 @@ bool keyrings_read(struct draft *draft, const struct entry *entry);
 bool keyrings_choose(const struct draft *draft, const struct values *rule,
                      const struct keyring_definition **out);
 
+bool stores_read(struct draft *draft, const struct entry *entry);
+
+/* Finds the store that a rule's options name, once the rule has its keyring. */
+bool stores_choose(const struct draft *draft, const struct values *values,
+                   struct rule_definition *rule);
+
+/* Reads a store's url, which may hold a password and so is in no message. */
+bool url_read(struct draft *draft, const struct entry *entry, struct store_settings *store);
+
+/* Takes a secret's text, which is followed by a NUL. On failure the error is only the cause. */
+typedef bool secret_taker(void *context, const char *text, size_t length);
+
+/* Reads the secret that `entry` gives as {file: PATH} or {env: NAME}. `what` names it in messages.
+ */
+bool secret_read(struct draft *draft, const struct entry *entry, enum section section,
+                 const char *what, secret_taker *take, void *context);
+
+/* A path as the policy gives it, joined to the directory of the policy's file. */
+const char *path_beside_policy(struct draft *draft, const char *path);
+
 bool rule_read(struct draft *draft, const struct entry *entry, struct rule_definition *out);
 
 bool exempt_read(struct draft *draft, const struct entry *entry, struct rule_definition *rule);

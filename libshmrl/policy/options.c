@@ -8,7 +8,7 @@ static const char *const when_full_names[] = {"refuse", "evict", NULL};
 static const char *const strategy_names[] = {"fixed", "exponential", NULL};
 const char *const subject_kind_names[] = {"text", "lowercase", "address", NULL};
 const char *const digest_kind_names[] = {"aes-cmac", "hmac-sha256", NULL};
-const char *const on_store_error_names[] = {"deny", "allow", NULL};
+const char *const on_store_error_names[] = {"deny", "allow", "insurance", NULL};
 const char *const rule_phase_names[] = {"early", "resolved", "domain", NULL};
 
 #define INTEGER(from, to, by_default) \
@@ -16,13 +16,18 @@ const char *const rule_phase_names[] = {"early", "resolved", "domain", NULL};
 #define CHOICE(names, by_default) .type = TYPE_CHOICE, .choices = (names), .fallback = (by_default)
 /* numbers_resolve() holds the defaults of these, and their bounds under each algorithm. */
 #define NUMBERS (SECTION_RULE | SECTION_PLAN)
+#define ANY_STORE (SECTION_STORE | SECTION_REDIS | SECTION_SQLITE | SECTION_CUSTOM)
+#define REDIS (SECTION_REDIS | SECTION_CUSTOM)
+#define SQLITE (SECTION_SQLITE | SECTION_CUSTOM)
+#define WAIT(by_default_ms) \
+    .type = TYPE_DURATION, .least = 1, .most = STORE_WAIT_MAX_MS, .fallback = (by_default_ms)
 
 const struct option policy_options[OPTION_COUNT] = {
     [OPTION_SEGMENT] = {"segment", SECTION_TOP, .type = TYPE_NESTED},
-    [OPTION_NAMESPACE] = {"namespace", SECTION_TOP, .type = TYPE_IDENTIFIER},
+    [OPTION_NAMESPACE] = {"namespace", SECTION_TOP | ANY_STORE, .type = TYPE_IDENTIFIER},
     [OPTION_LIMITS] = {"limits", SECTION_TOP, .type = TYPE_NESTED},
     [OPTION_KEYRINGS] = {"keyrings", SECTION_TOP, .type = TYPE_NESTED},
-    [OPTION_STORES] = {"stores", SECTION_TOP, .type = TYPE_OUTSIDE_STORE},
+    [OPTION_STORES] = {"stores", SECTION_TOP, .type = TYPE_NESTED},
     [OPTION_RULES] = {"rules", SECTION_TOP, .type = TYPE_NESTED},
 
     [OPTION_NAME] = {"name", SECTION_SEGMENT, .type = TYPE_IDENTIFIER},
@@ -37,8 +42,20 @@ const struct option policy_options[OPTION_COUNT] = {
 
     [OPTION_CURRENT] = {"current", SECTION_KEYRING, .type = TYPE_IDENTIFIER},
     [OPTION_KEYS] = {"keys", SECTION_KEYRING, .type = TYPE_NESTED},
-    [OPTION_FILE] = {"file", SECTION_KEY, .type = TYPE_TEXT},
-    [OPTION_ENV] = {"env", SECTION_KEY, .type = TYPE_TEXT},
+    [OPTION_FILE] = {"file", SECTION_KEY | SECTION_URL, .type = TYPE_TEXT},
+    [OPTION_ENV] = {"env", SECTION_KEY | SECTION_URL, .type = TYPE_TEXT},
+
+    [OPTION_PROVIDER] = {"provider", ANY_STORE, .type = TYPE_IDENTIFIER},
+    [OPTION_DEADLINE] = {"deadline", ANY_STORE, WAIT(750)},
+    [OPTION_BREAKER] = {"breaker", ANY_STORE, WAIT(5000)},
+    [OPTION_MAX_RETRIES] = {"max_retries", ANY_STORE, INTEGER(0, RETRIES_MAX, RETRIES_UNLIMITED)},
+    [OPTION_URL] = {"url", REDIS, .type = TYPE_NESTED},
+    [OPTION_CLUSTER] = {"cluster", REDIS, .type = TYPE_BOOLEAN},
+    [OPTION_KEY_PREFIX] = {"key_prefix", REDIS, .type = TYPE_TEXT},
+    [OPTION_POOL] = {"pool", REDIS, INTEGER(1, STORE_POOL_MAX, 10)},
+    [OPTION_COMMAND_TIMEOUT] = {"command_timeout", REDIS, WAIT(500)},
+    [OPTION_OWN_CONNECTION] = {"own_connection", REDIS, .type = TYPE_BOOLEAN},
+    [OPTION_PATH] = {"path", SQLITE, .type = TYPE_TEXT},
 
     [OPTION_LIMIT] = {"limit", NUMBERS, INTEGER(1, UNITS_MAX, 0)},
     [OPTION_WINDOW] = {"window", NUMBERS, .type = TYPE_DURATION, .least = 1},
@@ -71,8 +88,8 @@ const struct option policy_options[OPTION_COUNT] = {
     [OPTION_ORDER] = {"order", SECTION_RULE, INTEGER(INT32_MIN, INT32_MAX, 0)},
     [OPTION_SHORT_CIRCUIT] = {"short_circuit", SECTION_RULE, .type = TYPE_BOOLEAN},
     [OPTION_DRY_RUN] = {"dry_run", SECTION_RULE, .type = TYPE_BOOLEAN},
-    [OPTION_STORE] = {"store", SECTION_RULE, .type = TYPE_OUTSIDE_STORE},
-    [OPTION_STATE_TTL] = {"state_ttl", SECTION_RULE, .type = TYPE_OUTSIDE_STORE},
+    [OPTION_STORE] = {"store", SECTION_RULE, .type = TYPE_IDENTIFIER},
+    [OPTION_STATE_TTL] = {"state_ttl", SECTION_RULE, .type = TYPE_DURATION, .least = 1},
 };
 
 enum option_id option_find(const char *name)
@@ -86,8 +103,9 @@ enum option_id option_find(const char *name)
 const char *section_phrase(unsigned sections)
 {
     static const char *const phrases[] = {
-        "at the top level", "under segment", "under limits", "in a keyring",
-        "in a key",         "in a rule",     "in a plan",
+        "at the top level", "under segment",     "under limits", "in a keyring",
+        "in a key",         "in a rule",         "in a plan",    "in a store",
+        "in a redis store", "in a sqlite store", "in a store",   "in a url",
     };
     return phrases[__builtin_ctz(sections)];
 }

@@ -15,7 +15,12 @@ enum section {
     SECTION_KEYRING = 1 << 3,
     SECTION_KEY = 1 << 4,
     SECTION_RULE = 1 << 5,
-    SECTION_PLAN = 1 << 6
+    SECTION_PLAN = 1 << 6,
+    SECTION_STORE = 1 << 7, /* any of the next three */
+    SECTION_REDIS = 1 << 8,
+    SECTION_SQLITE = 1 << 9,
+    SECTION_CUSTOM = 1 << 10,
+    SECTION_URL = 1 << 11
 };
 
 enum option_id {
@@ -36,6 +41,17 @@ enum option_id {
     OPTION_KEYS,
     OPTION_FILE,
     OPTION_ENV,
+    OPTION_PROVIDER,
+    OPTION_DEADLINE,
+    OPTION_BREAKER,
+    OPTION_MAX_RETRIES,
+    OPTION_URL,
+    OPTION_CLUSTER,
+    OPTION_KEY_PREFIX,
+    OPTION_POOL,
+    OPTION_COMMAND_TIMEOUT,
+    OPTION_OWN_CONNECTION,
+    OPTION_PATH,
     OPTION_LIMIT,
     OPTION_WINDOW,
     OPTION_BLOCK,
@@ -76,8 +92,7 @@ enum option_type {
     TYPE_DECIMAL,
     TYPE_DURATION,
     TYPE_BOOLEAN,
-    TYPE_CHOICE,
-    TYPE_OUTSIDE_STORE /* known, but refused by this version */
+    TYPE_CHOICE
 };
 
 struct option {
@@ -85,8 +100,8 @@ struct option {
     unsigned sections;
     enum option_type type;
     int64_t least;
-    int64_t most;
-    int64_t fallback;           /* the default of an integer or a choice */
+    int64_t most;               /* for a duration, 0 means the longest that can be written */
+    int64_t fallback;           /* the default of an integer, a duration or a choice */
     const char *const *choices; /* ends with NULL */
 };
 

@@ -2,7 +2,6 @@
 #include "base/quote.h"
 #include "base/secret.h"
 #include "policy/draft.h"
-#include "policy/file.h"
 #include "policy/key_text.h"
 #include "policy/suggest.h"
 
@@ -10,59 +9,27 @@
 #include <string.h>
 
 #define DEFAULT_KEYRING "default"
-#define KEY_FILE_BYTES_MAX 8192
 
-static bool decode(struct draft *draft, const char *text, size_t length, struct key_definition *key)
-{
-    uint8_t *secret = draft->secrets + draft->secret_bytes;
-    draft->secret_bytes += KEY_BUFFER_SIZE;
-    key->secret = secret;
-    return key_decode(text, length, secret, &key->length);
-}
+struct key_reading {
+    uint8_t *secret;
+    size_t length;
+};
 
-static bool read_key_file(struct draft *draft, const struct node *name, struct key_definition *key)
+static bool decode(void *context, const char *text, size_t length)
 {
-    const char *policy_path = draft->definition.path;
-    const char *slash = name->text[0] == '/' ? NULL : strrchr(policy_path, '/');
-    int directory_length = slash != NULL ? (int)(slash - policy_path) + 1 : 0;
-    const char *path =
-        arena_print(&draft->arena, "%.*s%s", directory_length, policy_path, name->text);
-    if (path == NULL)
-        return false;
-    struct file file;
-    bool done =
-        file_read(path, KEY_FILE_BYTES_MAX, &file) && decode(draft, file.bytes, file.length, key);
-    file_free(&file);
-    return done || refuse(name->place, "cannot use key \"%s\" from the file %s%s%.*s: %s", key->id,
-                          QUOTE(name->text), slash != NULL ? " in " : "", directory_length,
-                          policy_path, shmrl_last_error());
-}
-
-static bool read_key_variable(struct draft *draft, const struct node *name,
-                              struct key_definition *key)
-{
-    const char *text = getenv(name->text);
-    return (text != NULL && decode(draft, text, strlen(text), key)) ||
-           refuse(name->place, "cannot use key \"%s\" from the environment variable %s: %s",
-                  key->id, QUOTE(name->text), text != NULL ? shmrl_last_error() : "it is not set");
+    struct key_reading *reading = context;
+    return key_decode(text, length, reading->secret, &reading->length);
 }
 
 static bool read_key(struct draft *draft, const struct entry *entry, struct key_definition *key)
 {
-    key->id = entry->key;
-    struct values values = {0};
-    if (entry->value->kind == NODE_MAP && !section_read(entry, SECTION_KEY, &values))
+    struct key_reading reading = {.secret = draft->secrets + draft->secret_bytes};
+    draft->secret_bytes += KEY_BUFFER_SIZE;
+    const char *what = arena_print(&draft->arena, "key \"%s\"", entry->key);
+    if (what == NULL || !secret_read(draft, entry, SECTION_KEY, what, decode, &reading))
         return false;
-    const struct entry *file = values.of[OPTION_FILE].given;
-    const struct entry *variable = values.of[OPTION_ENV].given;
-    if ((file == NULL) == (variable == NULL))
-        return refuse(
-            entry->place,
-            "key \"%s\" must be either {file: PATH} or {env: NAME}; its bytes never go in "
-            "the policy",
-            key->id);
-    return file != NULL ? read_key_file(draft, file->value, key)
-                        : read_key_variable(draft, variable->value, key);
+    *key = (struct key_definition){entry->key, reading.secret, reading.length};
+    return true;
 }
 
 static bool refuse_unknown(struct place place, const char *what, const char *id,

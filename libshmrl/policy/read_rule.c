@@ -1,4 +1,5 @@
 /* Validates one rule and its plans. */
+#include "algorithm/algorithm.h"
 #include "policy/draft.h"
 
 #include <inttypes.h>
@@ -28,6 +29,24 @@ static shmrl_numbers given_numbers(const struct values *values)
     return numbers;
 }
 
+static bool ttl_covers(uint64_t ttl_ms, const shmrl_numbers *numbers,
+                       struct numbers_problem *problem)
+{
+    const uint64_t longest_ms =
+        max_u64(max_u64(numbers->window_ms, numbers->block_ms),
+                max_u64(numbers->max_block_ms, numbers->backoff_reset_after_ms));
+    if (ttl_ms == 0 || ttl_ms >= longest_ms)
+        return true;
+    const enum option_id longest = longest_ms == numbers->window_ms  ? OPTION_WINDOW
+                                   : longest_ms == numbers->block_ms ? OPTION_BLOCK
+                                   : longest_ms == numbers->max_block_ms
+                                       ? OPTION_MAX_BLOCK
+                                       : OPTION_BACKOFF_RESET_AFTER;
+    return numbers_refuse(problem, policy_options[OPTION_STATE_TTL].name,
+                          "state_ttl %s does not cover the %s of %s; raise it, or leave it out",
+                          DURATION(ttl_ms), policy_options[longest].name, DURATION(longest_ms));
+}
+
 /* `values` are the plan's options, or the rule's if `plan` is NULL. */
 static bool check_numbers(struct draft *draft, const struct values *values,
                           const struct rule_definition *rule, const struct plan_definition *plan)
@@ -37,7 +56,8 @@ static bool check_numbers(struct draft *draft, const struct values *values,
         given = numbers_merge(&given, &plan->numbers);
     struct numbers numbers;
     struct numbers_problem problem;
-    if (numbers_resolve((enum algorithm)rule->settings.algorithm, &given, &numbers, &problem))
+    if (numbers_resolve((enum algorithm)rule->settings.algorithm, &given, &numbers, &problem) &&
+        ttl_covers(rule->settings.state_ttl_ms, &numbers.are, &problem))
         return warnings_add(draft, rule, plan, &numbers);
     struct place place = values_place(values, option_find(problem.option));
     if (plan != NULL)
@@ -85,11 +105,14 @@ static struct rule_settings given_settings(const struct values *values)
     return (struct rule_settings){
         .numbers = given_numbers(values),
         .cost = (uint64_t)of[OPTION_COST].number,
+        .state_ttl_ms = (uint64_t)of[OPTION_STATE_TTL].number,
         .prefixes.ipv4 = (uint32_t)of[OPTION_IPV4_PREFIX].number,
         .prefixes.ipv6 = (uint32_t)of[OPTION_IPV6_PREFIX].number,
         .algorithm = (uint32_t)of[OPTION_ALGORITHM].number,
         .subject = (uint32_t)of[OPTION_SUBJECT].number,
-        .digest = (uint32_t)of[OPTION_DIGEST].number,
+        .digest = of[OPTION_DIGEST].given == NULL && of[OPTION_STORE].given != NULL
+                      ? DIGEST_HMAC_SHA256
+                      : (uint32_t)of[OPTION_DIGEST].number,
         .on_store_error = (uint32_t)of[OPTION_ON_STORE_ERROR].number,
         .phase = (uint32_t)of[OPTION_PHASE].number,
         .order = (int32_t)of[OPTION_ORDER].number,
@@ -116,7 +139,7 @@ static bool check_settings(const struct values *values, const struct rule_settin
         settings->on_store_error == ON_STORE_ERROR_ALLOW)
         return refuse(values_place(values, OPTION_ON_STORE_ERROR),
                       "a failure-lockout rule cannot have on_store_error: allow, since whoever "
-                      "filled the table could then guess without limit");
+                      "filled the table or stalled the store could then guess without limit");
     return true;
 }
 
@@ -125,21 +148,18 @@ bool rule_read(struct draft *draft, const struct entry *entry, struct rule_defin
     struct values values;
     if (!section_read(entry, SECTION_RULE, &values))
         return false;
-    char where[PLACE_TEXT_SIZE] = "";
-    if (entry->place.line != 0)
-        place_format(entry->place, where);
     *out = (struct rule_definition){
         .id = entry->key,
-        .where = arena_copy(&draft->arena, where, strlen(where)),
+        .where = place_keep(&draft->arena, entry->place),
         .revision = values_text(&values, OPTION_REVISION, ""),
         .scope = values_text(&values, OPTION_SCOPE, entry->key),
         .subject_type = values_text(&values, OPTION_SUBJECT_TYPE, entry->key),
         .bucket = values_text(&values, OPTION_BUCKET, entry->key),
         .settings = given_settings(&values),
     };
-    return out->where != NULL && check_numbers(draft, &values, out, NULL) &&
+    return out->where != NULL && keyrings_choose(draft, &values, &out->keyring) &&
+           stores_choose(draft, &values, out) && check_numbers(draft, &values, out, NULL) &&
            check_settings(&values, &out->settings, draft->definition.settings.max_cost) &&
-           keyrings_choose(draft, &values, &out->keyring) &&
            exempt_read(draft, values.of[OPTION_EXEMPT].given, out) &&
            read_plans(draft, values.of[OPTION_PLANS].given, out);
 }

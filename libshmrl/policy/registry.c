@@ -71,6 +71,61 @@ static bool record_is_sound(const struct rule_record *record, uint64_t room, uin
     return true;
 }
 
+#define ENDS_WITHIN(array) ((array)[sizeof(array) - 1] == '\0')
+
+static bool is_a_wait(uint64_t duration_ms)
+{
+    return duration_ms >= 1 && duration_ms <= STORE_WAIT_MAX_MS;
+}
+
+static bool store_settings_are_sound(const struct store_settings *store)
+{
+    return ENDS_WITHIN(store->url) && ENDS_WITHIN(store->path) && ENDS_WITHIN(store->id) &&
+           ENDS_WITHIN(store->provider) && ENDS_WITHIN(store->namespace) &&
+           ENDS_WITHIN(store->key_prefix) && identifier_is_valid(store->id) &&
+           identifier_is_valid(store->provider) &&
+           (store->namespace[0] == '\0' || identifier_is_valid(store->namespace)) &&
+           key_prefix_is_valid(store->key_prefix) &&
+           (store->path[0] == '\0' || store->path[0] == '/') && is_a_wait(store->deadline_ms) &&
+           is_a_wait(store->breaker_ms) && is_a_wait(store->command_timeout_ms) &&
+           store->command_timeout_ms <= store->deadline_ms && store->pool >= 1 &&
+           store->pool <= STORE_POOL_MAX && store->cluster <= 1 && store->own_connection <= 1 &&
+           (store->max_retries <= RETRIES_MAX || store->max_retries == RETRIES_UNLIMITED);
+}
+
+/* They start no sooner than `*used`, which is moved past them. */
+static bool stores_are_sound(const struct registry *registry, uint64_t *used)
+{
+    if (registry->store_count == 0)
+        return true;
+    const uint64_t end = registry->stores + registry->store_count * sizeof(struct store_record);
+    if (registry->store_count > STORES_MAX || registry->stores < *used ||
+        registry->stores % 8 != 0 || end > registry->size)
+        return false;
+    *used = end;
+    uint32_t healths = 0;
+    for (uint32_t index = 0; index < registry->store_count; index++) {
+        const struct store_record *store = registry_store(registry, index);
+        if (!store_settings_are_sound(&store->settings) ||
+            store->health_index >= (uint64_t)STORE_HEALTHS_MAX ||
+            (healths >> store->health_index & 1) ||
+            (index > 0 && strcmp(store[-1].settings.id, store->settings.id) >= 0))
+            return false;
+        healths |= 1U << store->health_index;
+    }
+    return true;
+}
+
+static bool suits_its_store(const struct registry *registry, const struct rule_record *record)
+{
+    if (record->store == 0)
+        return record->settings.on_store_error != ON_STORE_ERROR_INSURANCE &&
+               record->settings.state_ttl_ms == 0;
+    return record->store <= registry->store_count &&
+           record->settings.state_ttl_ms <= DURATION_MAX_MS &&
+           record_store(registry, record)->settings.namespace[0] != '\0';
+}
+
 static bool settings_are_sound(const struct policy_settings *settings)
 {
     return settings->capacity <= settings->max_capacity && settings->max_capacity <= CAPACITY_MAX &&
@@ -87,13 +142,16 @@ bool registry_is_sound(const struct registry *registry, size_t size)
         return false;
     /* Records may not overlap, or a small registry could take long to check. */
     uint64_t used = sizeof *registry + registry->rule_count * sizeof registry->rule_offsets[0];
+    if (!stores_are_sound(registry, &used))
+        return false;
     for (uint32_t index = 0; index < registry->rule_count; index++) {
         if (used > size)
             return false;
         uint64_t offset = registry->rule_offsets[index];
         if (offset < used || offset > size || offset % 8 != 0 ||
             !record_is_sound(registry_rule(registry, index), size - offset,
-                             registry->settings.max_cost))
+                             registry->settings.max_cost) ||
+            !suits_its_store(registry, registry_rule(registry, index)))
             return false;
         used = offset + registry_rule(registry, index)->size;
     }

@@ -21,7 +21,7 @@ static struct suggestion nearest_option(const char *word, unsigned sections)
     struct suggestion suggestion = {.word = word};
     for (const struct option *option = policy_options; option < policy_options + OPTION_COUNT;
          option++) {
-        if ((option->sections & sections) && option->type != TYPE_OUTSIDE_STORE)
+        if (option->sections & sections)
             suggestion_consider(&suggestion, option->name);
     }
     return suggestion;
@@ -121,6 +121,14 @@ struct place values_place(const struct values *values, enum option_id id)
 {
     return id < OPTION_COUNT && values->of[id].given != NULL ? values->of[id].given->value->place
                                                              : values->place;
+}
+
+const char *place_keep(struct arena *arena, struct place place)
+{
+    char where[PLACE_TEXT_SIZE] = "";
+    if (place.line != 0)
+        place_format(place, where);
+    return arena_copy(arena, where, strlen(where));
 }
 
 int compare_ids(const void *a, const void *b)

@@ -25,6 +25,9 @@ const char *values_text(const struct values *values, enum option_id id, const ch
 /* Where the option's value is; or where the mapping is, if it has no such option. */
 struct place values_place(const struct values *values, enum option_id id);
 
+/* The `where` of a definition. NULL if memory runs out. */
+const char *place_keep(struct arena *arena, struct place place);
+
 /* For qsort() and bsearch() over structures whose first member is their id. */
 int compare_ids(const void *a, const void *b);
 

@@ -123,7 +123,9 @@ static bool read_policy(struct draft *draft, const shmrl_policy *policy, enum va
     if (!read_segment(draft, top.of[OPTION_SEGMENT].given) ||
         !read_limits(top.of[OPTION_LIMITS].given, &draft->definition.settings))
         return false;
-    return depth == VALIDATE_SEGMENT ||
+    if (depth != VALIDATE_SEGMENT && !stores_read(draft, top.of[OPTION_STORES].given))
+        return false;
+    return depth != VALIDATE_ALL ||
            (keyrings_read(draft, top.of[OPTION_KEYRINGS].given) && read_rules(draft, &top));
 }
 
@@ -153,6 +155,9 @@ void definition_free(struct definition *definition)
     if (draft->secrets != NULL)
         explicit_bzero(draft->secrets, draft->secret_bytes);
     secret_free(draft->secrets);
+    if (definition->stores != NULL)
+        explicit_bzero(definition->stores, definition->store_count * sizeof *definition->stores);
+    secret_free(definition->stores);
     arena_free(&draft->arena);
     free(draft);
 }

@@ -1,5 +1,6 @@
 #include "policy/value.h"
 
+#include "algorithm/numbers.h"
 #include "base/duration.h"
 #include "base/identifier.h"
 #include "base/quote.h"
@@ -11,7 +12,6 @@
 
 #define DIGITS "0123456789"
 #define DECIMAL_DIGITS_MAX 15 /* so many are exact in a double */
-#define NO_OUTSIDE_STORES "this version has no outside stores"
 
 /* Refuses with the option's name and its text, and then the cause. */
 #define refuse_text(option, node, format, ...) \
@@ -75,8 +75,9 @@ static bool read_duration(const struct option *option, const struct node *node, 
     if (!duration_parse(node->text, &duration_ms, why))
         return refuse_text(option, node, "%s", why);
     *out_ms = (int64_t)duration_ms;
-    return *out_ms >= option->least ||
-           refuse_text(option, node, "is out of range; it must be 1ms to 365d");
+    const uint64_t most_ms = option->most != 0 ? (uint64_t)option->most : DURATION_MAX_MS;
+    return (*out_ms >= option->least && duration_ms <= most_ms) ||
+           refuse_text(option, node, "is out of range; it must be 1ms to %s", DURATION(most_ms));
 }
 
 static bool read_boolean(const struct option *option, const struct node *node, int64_t *out)
@@ -96,8 +97,6 @@ static bool read_choice(const struct option *option, const struct node *node, in
         if (strcmp(option->choices[*out], node->text) == 0)
             return true;
     }
-    if (option == &policy_options[OPTION_ON_STORE_ERROR] && strcmp(node->text, "insurance") == 0)
-        return refuse_text(option, node, "cannot be used: " NO_OUTSIDE_STORES);
     struct suggestion suggestion = {.word = node->text};
     for (const char *const *choice = option->choices; *choice != NULL; choice++)
         suggestion_consider(&suggestion, *choice);
@@ -131,8 +130,6 @@ bool value_read(const struct option *option, const struct entry *entry, struct v
     out->given = entry;
     if (option->type == TYPE_NESTED)
         return true;
-    if (option->type == TYPE_OUTSIDE_STORE)
-        return refuse(entry->place, "%s cannot be used: " NO_OUTSIDE_STORES, option->name);
     if (node->kind == NODE_LIST || node->kind == NODE_MAP)
         return refuse(node->place, "%s takes one value, not a %s", option->name,
                       node->kind == NODE_LIST ? "list" : "mapping");

@@ -3,8 +3,6 @@
 
 #include <inttypes.h>
 
-#define DURATION(duration_ms) shmrl_format_duration(duration_ms, (char[SHMRL_DURATION_SIZE]){0})
-
 static bool add(struct draft *draft, const struct rule_definition *rule,
                 const struct plan_definition *plan, const char *cause)
 {

@@ -30,7 +30,7 @@ test_every_option_is_described() {
     names=$(sed -n 's/.*\[OPTION_.*\] = {"\([a-z0-9_]*\)".*/\1/p' "$ROOT/libshmrl/policy/options.c")
     assert_contains "$names" backoff_reset_after
     for name in $names; do
-        grep -Eq "[\`.]${name}[\`.]" "$MANUAL" || fail "the manual does not describe $name"
+        grep -Eq "[\`.]${name}[\`.]" "$MANUAL" "$ROOT/docs/stores.md" || fail "the manual does not describe $name"
     done
 }
 

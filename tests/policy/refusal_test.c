@@ -102,11 +102,6 @@ static const struct {
     {RULE_WITH("exempt: [[a]]"), "exempt entry 1 is not text"},
     {LIMIT_OF("1") "    exempt: alice, bob\n", "exempt takes a list"},
     {RULE_WITH("subject: address, exempt: [::1]"), "put an IPv6 address in quotes"},
-    /* Outside stores */
-    {"stores: {}", ":1:1: stores cannot be used: this version has no outside stores"},
-    {RULE_WITH("store: disk"), "no outside stores"},
-    {RULE_WITH("state_ttl: 1d"), "no outside stores"},
-    {RULE_WITH("on_store_error: insurance"), "no outside stores"},
     /* YAML */
     {"```yaml\n" RULE_WITH("") "```\n", "remove the Markdown code fence"},
     {"{\n  // limits\n  \"rules\": {}\n}\n", "a comment starts with #"},

@@ -1,0 +1,63 @@
+/* Reads what a policy keeps outside itself, in a file or in the environment: keys and urls. */
+#include "base/quote.h"
+#include "policy/draft.h"
+#include "policy/file.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define SECRET_FILE_BYTES_MAX 8192
+
+/* Of the policy's directory with its slash, or 0 if `path` does not start from there. */
+static int directory_length(const struct draft *draft, const char *path)
+{
+    const char *slash = path[0] == '/' ? NULL : strrchr(draft->definition.path, '/');
+    return slash != NULL ? (int)(slash - draft->definition.path) + 1 : 0;
+}
+
+const char *path_beside_policy(struct draft *draft, const char *path)
+{
+    return arena_print(&draft->arena, "%.*s%s", directory_length(draft, path),
+                       draft->definition.path, path);
+}
+
+static bool read_file(struct draft *draft, const struct node *name, const char *what,
+                      secret_taker *take, void *context)
+{
+    const char *path = path_beside_policy(draft, name->text);
+    if (path == NULL)
+        return false;
+    struct file file;
+    bool done =
+        file_read(path, SECRET_FILE_BYTES_MAX, &file) && take(context, file.bytes, file.length);
+    file_free(&file);
+    const int length = directory_length(draft, name->text);
+    return done ||
+           refuse(name->place, "cannot use %s from the file %s%s%.*s: %s", what, QUOTE(name->text),
+                  length > 0 ? " in " : "", length, draft->definition.path, shmrl_last_error());
+}
+
+static bool read_variable(const struct node *name, const char *what, secret_taker *take,
+                          void *context)
+{
+    const char *text = getenv(name->text);
+    return (text != NULL && take(context, text, strlen(text))) ||
+           refuse(name->place, "cannot use %s from the environment variable %s: %s", what,
+                  QUOTE(name->text), text != NULL ? shmrl_last_error() : "it is not set");
+}
+
+bool secret_read(struct draft *draft, const struct entry *entry, enum section section,
+                 const char *what, secret_taker *take, void *context)
+{
+    struct values values = {0};
+    if (entry->value->kind == NODE_MAP && !section_read(entry, section, &values))
+        return false;
+    const struct entry *file = values.of[OPTION_FILE].given;
+    const struct entry *variable = values.of[OPTION_ENV].given;
+    if ((file == NULL) == (variable == NULL))
+        return refuse(entry->place, "%s must be either {file: PATH} or {env: NAME}%s", what,
+                      section == SECTION_KEY ? "; its bytes never go in the policy"
+                                             : ", or the url itself");
+    return file != NULL ? read_file(draft, file->value, what, take, context)
+                        : read_variable(variable->value, what, take, context);
+}
