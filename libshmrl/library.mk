@@ -23,7 +23,7 @@ $(BUILD)/libshmrl/%.o: libshmrl/%.c
 # One object for both libraries, in which only shmrl_* is global.
 $(BUILD)/libshmrl.o: $(LIBRARY_OBJECTS)
 	$(CC) $(CFLAGS) $(LIBRARY_FLAGS) $(if $(LTO),-flinker-output=nolto-rel) -r -nostdlib $^ -o $@
-	objcopy --localize-hidden $@
+	$$($(CC) -print-prog-name=objcopy) --localize-hidden $@
 
 $(STATIC_LIBRARY): $(BUILD)/libshmrl.o
 	@mkdir -p $(@D)

@@ -1,6 +1,6 @@
 #include "subject/digest.h"
 
-#include "subject/aes_ni.h"
+#include "subject/aes_hardware.h"
 
 #include <string.h>
 
@@ -50,8 +50,8 @@ INLINE block load(const uint8_t *bytes, size_t length, bool fold_case)
 
 INLINE block encrypt_block(const struct digest_key *key, enum digest_method method, block input)
 {
-    if (method == METHOD_CMAC_AES_NI)
-        return aes_ni_encrypt(&key->round_keys, input);
+    if (method == METHOD_CMAC_HARDWARE)
+        return aes_hardware_encrypt(&key->round_keys, input);
     AES_encrypt((const uint8_t *)&input, (uint8_t *)&input, &key->portable);
     return input;
 }
@@ -93,8 +93,8 @@ static OUT_OF_LINE block digest_with_openssl(const struct digest_key *key, const
 
 block digest_bytes(const struct digest_key *key, const void *bytes, size_t length, bool fold_case)
 {
-    if (LIKELY(key->method == METHOD_CMAC_AES_NI))
-        return cmac(key, METHOD_CMAC_AES_NI, bytes, length, fold_case);
+    if (LIKELY(key->method == METHOD_CMAC_HARDWARE))
+        return cmac(key, METHOD_CMAC_HARDWARE, bytes, length, fold_case);
     return digest_with_openssl(key, bytes, length, fold_case);
 }
 
@@ -107,7 +107,7 @@ enum digest_method digest_method_for(enum digest_kind kind)
 {
     if (kind == DIGEST_HMAC_SHA256)
         return METHOD_HMAC;
-    return aes_ni_is_available() ? METHOD_CMAC_AES_NI : METHOD_CMAC_PORTABLE;
+    return aes_hardware_is_available() ? METHOD_CMAC_HARDWARE : METHOD_CMAC_PORTABLE;
 }
 
 /* Multiplies by x in CMAC's field, where the first byte is the most significant. */
@@ -137,8 +137,8 @@ void digest_key_init(struct digest_key *key, enum digest_method method, const ui
         absorb_padded_key(&key->hmac.outer, bytes, 0x5c);
         return;
     }
-    if (method == METHOD_CMAC_AES_NI)
-        aes_ni_expand(key->round_keys, load_whole(bytes));
+    if (method == METHOD_CMAC_HARDWARE)
+        aes_hardware_expand(key->round_keys, load_whole(bytes));
     else
         AES_set_encrypt_key(bytes, 128, &key->portable);
     key->whole_block_mask = double_in_field(encrypt_block(key, method, (block){0}));

@@ -17,7 +17,7 @@
 typedef uint64_t block __attribute__((vector_size(16)));
 
 /* The two CMAC methods give the same bytes. */
-enum digest_method { METHOD_CMAC_AES_NI, METHOD_CMAC_PORTABLE, METHOD_HMAC };
+enum digest_method { METHOD_CMAC_HARDWARE, METHOD_CMAC_PORTABLE, METHOD_HMAC };
 
 struct digest_key {
     enum digest_method method;

@@ -1,5 +1,5 @@
-/* The 128-bit atomics. A swap is a full barrier and a load has acquire order, so of two processes
- * that each swap one word and then load the other's, at least one sees the other. */
+/* The 128-bit atomics. Swaps and loads are sequentially consistent, so of two processes that each
+ * swap one word and then load the other's, at least one sees the other. */
 #ifndef SHMRL_TABLE_WORD_H
 #define SHMRL_TABLE_WORD_H
 
@@ -10,9 +10,11 @@ struct word {
     uint64_t high;
 };
 
+/* For ARMv8.3 a compiler makes a merely acquiring load an LDAPR, which may pass an earlier release.
+ * This is LDAR there, and a plain load on x86-64. */
 INLINE uint64_t load_acquire(const uint64_t *half)
 {
-    return __atomic_load_n(half, __ATOMIC_ACQUIRE);
+    return __atomic_load_n(half, __ATOMIC_SEQ_CST);
 }
 
 INLINE void store_release(uint64_t *target, uint64_t value)

@@ -3,11 +3,13 @@
 #include "support/support.h"
 
 #include <openssl/evp.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <unistd.h>
 
-static const enum digest_method methods[] = {METHOD_CMAC_AES_NI, METHOD_CMAC_PORTABLE, METHOD_HMAC};
+static const enum digest_method methods[] = {METHOD_CMAC_HARDWARE, METHOD_CMAC_PORTABLE,
+                                             METHOD_HMAC};
 
 struct keyed {
     enum digest_method method;
@@ -18,7 +20,7 @@ struct keyed {
 static void draw_key(struct test_random *random, enum digest_method method, struct keyed *out)
 {
     /* The portable path is the only one that some processors have. */
-    out->method = method == METHOD_CMAC_AES_NI ? digest_method_for(DIGEST_AES_CMAC) : method;
+    out->method = method == METHOD_CMAC_HARDWARE ? digest_method_for(DIGEST_AES_CMAC) : method;
     test_random_fill(random, out->secret, sizeof out->secret);
     digest_key_init(&out->key, out->method, out->secret);
 }
@@ -111,9 +113,12 @@ END_TEST
 START_TEST(the_fastest_method_is_chosen)
 {
     enum digest_method fastest = METHOD_CMAC_PORTABLE;
-#ifdef __x86_64__
+#if defined(__x86_64__)
     if (__builtin_cpu_supports("aes"))
-        fastest = METHOD_CMAC_AES_NI;
+        fastest = METHOD_CMAC_HARDWARE;
+#elif defined(__aarch64__)
+    if ((getauxval(AT_HWCAP) & HWCAP_AES) != 0)
+        fastest = METHOD_CMAC_HARDWARE;
 #endif
     ck_assert_int_eq(digest_method_for(DIGEST_AES_CMAC), fastest);
     ck_assert_int_eq(digest_method_for(DIGEST_HMAC_SHA256), METHOD_HMAC);
