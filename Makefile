@@ -42,4 +42,4 @@ help: ## list these targets
 include libshmrl/library.mk $(wildcard libshmrl/store/*.mk)
 include $(wildcard tools/*.mk tools/*/*.mk tests/*.mk bench/*.mk docs/*/*.mk)
 
--include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+-include $(shell find $(BUILD) -type f -name '*.d' 2>/dev/null)
