@@ -6,9 +6,6 @@
 #define HISTORIES 300
 #define CALLS 300
 
-static const char *const call_names[] = {"consume", "inspect", "penalty",
-                                         "reward",  "block",   "reset"};
-
 struct pair {
     struct trial trial;
     struct reference_rule rule;
@@ -39,7 +36,7 @@ static shmrl_decision call_both(struct pair *pair, enum reference_call call, uin
 {
     struct trial *trial = &pair->trial;
     snprintf(pair->recent[pair->call_count++ % TEST_COUNT(pair->recent)], sizeof pair->recent[0],
-             "\n  %" PRIu64 " %s %" PRIu64, trial->now_ms, call_names[call], amount);
+             "\n  %" PRIu64 " %s %" PRIu64, trial->now_ms, reference_call_name(call), amount);
     shmrl_decision actual = trial_call(trial, call, amount);
     if (call == REFERENCE_RESET) {
         shmrl_decision before =

@@ -1,35 +1,15 @@
 #include "algorithm/trial.h"
 
-static const char *duration_option(const char *name, uint64_t value_ms)
-{
-    if (value_ms == SHMRL_NO_BLOCK)
-        return test_format(", %s: 0", name);
-    return value_ms == 0 ? "" : test_format(", %s: %" PRIu64 "ms", name, value_ms);
-}
-
-static const char *as_options(shmrl_numbers numbers)
-{
-    static const char *const strategies[] = {"", ", strategy: fixed", ", strategy: exponential"};
-    static const char *const delays[] = {"", ", delay: false", ", delay: true"};
-    return test_format(
-        "limit: %" PRIu64 "%s%s%s%s%s%s%s%s", numbers.limit,
-        duration_option("window", numbers.window_ms), duration_option("block", numbers.block_ms),
-        numbers.burst == 0 ? "" : test_format(", burst: %" PRIu64, numbers.burst),
-        delays[numbers.delay], strategies[numbers.strategy],
-        numbers.multiplier == 0 ? "" : test_format(", multiplier: %g", numbers.multiplier),
-        duration_option("max_block", numbers.max_block_ms),
-        duration_option("backoff_reset_after", numbers.backoff_reset_after_ms));
-}
-
 static const char *write_policy(const struct trial *trial)
 {
-    return test_write_policy("segment: {capacity: 16}\nlimits: {max_cost: %" PRIu64 "}\n"
-                             "rules:\n  tried: {algorithm: %s, %s%s}\n",
-                             UNITS_MAX, reference_algorithm_name(trial->algorithm),
-                             as_options(trial_numbers(trial)),
-                             trial->route == ROUTE_PLAN
-                                 ? test_format(", plans: {second: {%s}}", as_options(trial->second))
-                                 : "");
+    return test_write_policy(
+        "segment: {capacity: 16}\nlimits: {max_cost: %" PRIu64 "}\n"
+        "rules:\n  tried: {algorithm: %s, %s%s}\n",
+        UNITS_MAX, reference_algorithm_name(trial->algorithm),
+        reference_options(trial_numbers(trial)),
+        trial->route == ROUTE_PLAN
+            ? test_format(", plans: {second: {%s}}", reference_options(trial->second))
+            : "");
 }
 
 struct trial trial_open(enum reference_algorithm algorithm, enum route route, shmrl_numbers first,
@@ -69,15 +49,8 @@ static const char subject[] = "alice";
 static shmrl_status call_plainly(struct trial *trial, enum reference_call call, uint64_t amount,
                                  shmrl_decision *out)
 {
-    static shmrl_status (*const functions[])(shmrl_rule *, const void *, size_t, uint64_t,
-                                             shmrl_decision *) = {
-        [REFERENCE_CONSUME] = shmrl_consume,
-        [REFERENCE_INSPECT] = shmrl_inspect,
-        [REFERENCE_PENALTY] = shmrl_penalty,
-        [REFERENCE_REWARD] = shmrl_reward,
-        [REFERENCE_BLOCK] = shmrl_block};
     if (call != REFERENCE_RESET)
-        return functions[call](trial->rule, subject, strlen(subject), amount, out);
+        return reference_functions[call](trial->rule, subject, strlen(subject), amount, out);
     assert_ok(shmrl_reset(trial->rule, subject, strlen(subject), NULL, &trial->last_reset));
     return shmrl_inspect(trial->rule, subject, strlen(subject), 1, out);
 }
@@ -127,7 +100,8 @@ const char *trial_describe(const struct trial *trial)
 {
     static const char *const routes[] = {"policy", "plan", "run-time numbers"};
     return test_format("%s {%s} (other numbers {%s}, by %s) at %" PRIu64 " ms",
-                       reference_algorithm_name(trial->algorithm), as_options(trial_numbers(trial)),
-                       as_options(trial->on_second ? trial->first : trial->second),
+                       reference_algorithm_name(trial->algorithm),
+                       reference_options(trial_numbers(trial)),
+                       reference_options(trial->on_second ? trial->first : trial->second),
                        routes[trial->route], trial->now_ms);
 }

@@ -43,8 +43,16 @@ struct reference_counter {
     uint64_t lockouts_forgotten_ms;
 };
 
-/* As a policy spells it. */
+/* As a policy spells them. */
 const char *reference_algorithm_name(enum reference_algorithm algorithm);
+const char *reference_options(shmrl_numbers numbers);
+
+const char *reference_call_name(enum reference_call call);
+
+/* The library's function for each call but a reset. */
+typedef shmrl_status reference_function(shmrl_rule *rule, const void *subject, size_t length,
+                                        uint64_t amount, shmrl_decision *out);
+extern reference_function *const reference_functions[];
 
 /* `given` is as a policy gives it: 0 where it is silent, SHMRL_NO_BLOCK for "block: 0". */
 struct reference_rule reference_rule_new(enum reference_algorithm algorithm, shmrl_numbers given);

@@ -1,0 +1,198 @@
+#include "history/history.h"
+
+#include "base/step.h"
+#include "support/race/crew.h"
+#include "support/race/live.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+enum {
+    CALLS_PER_LANE = 600,
+    KEYS = 5,
+    YIELD_ONE_IN = 3,
+    STALL_ONE_IN = 60,
+    STALL_US = 300,
+    TICK_ONE_IN = 12,
+    STRANGERS_ONE_IN = 10,
+    STRANGERS_AT_ONCE = 4,
+    SWEEP_ONE_IN = 60,
+    ROTATE_EVERY = CALLS_PER_LANE / KEYS + 1,
+    LIFE_STEPS_MAX = 600
+};
+
+struct race {
+    struct recording recording;
+    shmrl_limiter *limiter;
+    shmrl_policy *policies[KEYS];
+    uint64_t stream;
+    atomic_uint started;
+    atomic_uint_fast64_t order;
+    atomic_uint_fast64_t latest_ms;  /* the clock shows no more than this */
+    atomic_uint_fast64_t reached_ms; /* and no less than this */
+    unsigned calls_made[HISTORY_LANES];
+    struct recorded_call *running[HISTORY_LANES];
+};
+
+/* Of the process in one lane. */
+static struct race *race;
+static struct test_random own_random;
+static uint64_t steps_to_live;
+static bool is_recording;
+
+static uint64_t draw(uint64_t least, uint64_t most)
+{
+    return test_random_between(&own_random, least, most);
+}
+
+/* Of two that race, the one with the earlier time is refused, which does no harm. */
+static void advance_clock(void)
+{
+    const uint64_t step_ms = draw(1, 4);
+    const uint64_t now_ms = atomic_fetch_add(&race->latest_ms, step_ms) + step_ms;
+    (void)shmrl_clock_set(race->limiter, now_ms);
+    race->reached_ms = now_ms;
+}
+
+static void disturb(enum step step)
+{
+    (void)step;
+    if (is_recording && --steps_to_live == 0)
+        raise(SIGKILL);
+    if (draw(1, STALL_ONE_IN) == 1)
+        sleep_us(draw(1, STALL_US));
+    else if (draw(1, YIELD_ONE_IN) == 1)
+        sched_yield();
+}
+
+static struct stamp stamp_end(void)
+{
+    return (struct stamp){++race->order, race->latest_ms};
+}
+
+static struct recorded_call draw_call(const struct reference_rule *rule)
+{
+    static const enum reference_call calls[] = {
+        REFERENCE_CONSUME, REFERENCE_CONSUME, REFERENCE_CONSUME, REFERENCE_CONSUME,
+        REFERENCE_CONSUME, REFERENCE_CONSUME, REFERENCE_INSPECT, REFERENCE_INSPECT,
+        REFERENCE_PENALTY, REFERENCE_REWARD,  REFERENCE_BLOCK,   REFERENCE_RESET,
+        REFERENCE_RESET};
+    const enum reference_call call = calls[draw(0, TEST_COUNT(calls) - 1)];
+    const uint64_t most = call == REFERENCE_BLOCK ? rule->numbers.window_ms
+                          : draw(1, 10) == 1      ? reference_whole(rule) + 1
+                                                  : 2;
+    return (struct recorded_call){.call = call, .amount = draw(1, most), .pending = true};
+}
+
+static void record_call(shmrl_rule *rule, unsigned lane)
+{
+    const uint64_t subject = draw(0, RECORDED_SUBJECTS - 1);
+    struct history *history = &race->recording.histories[subject];
+    struct recorded_call *call = &history->lanes[lane].calls[history->lanes[lane].count++];
+    *call = draw_call(&history->rule);
+    call->start.clock_ms = race->reached_ms;
+    call->start.order = ++race->order;
+    race->running[lane] = call;
+    is_recording = true;
+    assert_ok(call->call == REFERENCE_RESET
+                  ? shmrl_reset(rule, &subject, sizeof subject, NULL, &call->reset)
+                  : reference_functions[call->call](rule, &subject, sizeof subject, call->amount,
+                                                    &call->decision));
+    is_recording = false;
+    call->end = stamp_end();
+    call->pending = false;
+}
+
+/* Strangers take the slots of expired counters, and make the table grow. */
+static void change_surroundings(unsigned lane)
+{
+    if (draw(1, TICK_ONE_IN) == 1)
+        advance_clock();
+    for (unsigned i = draw(1, STRANGERS_ONE_IN) == 1 ? STRANGERS_AT_ONCE : 0; i > 0; i--)
+        live_consume(test_rule(race->limiter, "strangers"), draw(0, UINT64_MAX));
+    if (draw(1, SWEEP_ONE_IN) == 1)
+        assert_ok(shmrl_sweep(race->limiter, NULL));
+    if (lane == 0 && race->calls_made[lane] % ROTATE_EVERY == 0)
+        assert_ok(shmrl_update(race->limiter, race->policies[++race->recording.rotations], NULL));
+}
+
+static void run_lane(void *context, unsigned lane)
+{
+    (void)context;
+    own_random = test_random_new(race->stream << 32 | race->calls_made[lane] << 8 | (lane + 1));
+    steps_to_live = draw(1, LIFE_STEPS_MAX);
+    shmrl_rule *rule = test_rule(race->limiter, "r");
+    race->started++;
+    wait_until_reaches(&race->started, HISTORY_LANES);
+    step_hook = disturb;
+    while (race->calls_made[lane]++ < CALLS_PER_LANE) {
+        change_surroundings(lane);
+        record_call(rule, lane);
+    }
+}
+
+/* Puts a new process in the place of each that is killed. */
+static void keep_lane(void *context, unsigned lane)
+{
+    for (int status; (status = child_wait(child_start(run_lane, context, lane))) != 0;) {
+        require(status == SIGKILL, "a process ended with wait status %#x", (unsigned)status);
+        race->running[lane]->end = stamp_end();
+        __atomic_fetch_add(&race->recording.kills, 1, __ATOMIC_RELAXED);
+    }
+}
+
+static shmrl_numbers draw_numbers(enum reference_algorithm algorithm)
+{
+    shmrl_numbers numbers = {.limit = draw(2, 12), .window_ms = draw(4, 16)};
+    numbers.block_ms =
+        algorithm == REFERENCE_LOCKOUT || draw(0, 1) == 1 ? draw(2, 20) : SHMRL_NO_BLOCK;
+    if (algorithm == REFERENCE_LOCKOUT && draw(0, 1) == 1) {
+        numbers.strategy = SHMRL_STRATEGY_EXPONENTIAL;
+        numbers.max_block_ms = 4 * numbers.block_ms;
+        numbers.backoff_reset_after_ms = 2 * numbers.window_ms;
+    }
+    return numbers;
+}
+
+/* The keys come one at a time, so the race begins on the path that a single key takes. */
+static void load_policies(enum reference_algorithm algorithm, shmrl_numbers numbers)
+{
+    for (unsigned key = 0; key < KEYS; key++)
+        race->policies[key] = test_policy(
+            "segment: {capacity: 8}\n%s\nrules:\n  r: {algorithm: %s, %s}\n"
+            "  strangers: {limit: 1, window: 200ms}",
+            keyring_of(0, key), reference_algorithm_name(algorithm), reference_options(numbers));
+}
+
+struct recording *recording_make(enum reference_algorithm algorithm, uint64_t stream)
+{
+    race = shared_memory(sizeof *race);
+    race->stream = stream;
+    own_random = test_random_new(stream << 32);
+    const shmrl_numbers numbers = draw_numbers(algorithm);
+    for (size_t subject = 0; subject < RECORDED_SUBJECTS; subject++)
+        race->recording.histories[subject].rule = reference_rule_new(algorithm, numbers);
+    load_policies(algorithm, numbers);
+    assert_ok(shmrl_simulate(race->policies[0], NULL, &race->limiter));
+    crew_run(CREW_PROCESSES, HISTORY_LANES, keep_lane, NULL);
+    race->recording.levels = (unsigned)live_statistic(race->limiter, "levels", NULL, NULL);
+    shmrl_close(race->limiter);
+    for (unsigned key = 0; key < KEYS; key++)
+        shmrl_policy_free(race->policies[key]);
+    return &race->recording;
+}
+
+void recording_assert_linearizable(const struct recording *recording)
+{
+    for (size_t subject = 0; subject < RECORDED_SUBJECTS; subject++) {
+        const char *fault = history_fault(&recording->histories[subject]);
+        require(fault == NULL, "%s", fault);
+    }
+}
+
+void recording_free(struct recording *recording)
+{
+    munmap(recording, sizeof(struct race));
+}
