@@ -1,12 +1,15 @@
 /* Many subjects for one rule. The first pass checks and groups every entry and charges nothing; its
  * digests do not depend on one another, so the CPU overlaps them. The second charges each group
  * while the slots of later ones are being fetched. */
+#include "decision/outside.h"
 #include "decision/shortcut.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 #define PREFETCH_DISTANCE 8
+/* Entries that go to an outside store together, within one deadline. */
+#define PIPELINE_MAX 1024
 
 /* What the second pass needs of an entry. */
 struct item {
@@ -131,18 +134,60 @@ static shmrl_status check_entry(const struct batch *batch, uint32_t index)
     return status;
 }
 
-static OUT_OF_LINE shmrl_status charge_slowly(const struct batch *batch, uint32_t index,
-                                              shmrl_decision *out)
+static struct job *job_of_group(const struct batch *batch, uint32_t index, struct entry_job *room)
 {
     const struct item *item = &batch->items[index];
-    struct entry_job room;
-    struct job *job = job_of(batch, index, &room);
+    struct job *job = job_of(batch, index, room);
     job->cost = item->aim.cost;
     job->calls = item->calls;
     job->digest = batch->is_stale ? NO_DIGEST : item->aim.digest;
     job->binding = batch->is_stale ? NULL : batch->binding;
+    return job;
+}
 
-    return job_decide(job, out);
+static OUT_OF_LINE shmrl_status charge_slowly(const struct batch *batch, uint32_t index,
+                                              shmrl_decision *out)
+{
+    struct entry_job room;
+    return job_decide(job_of_group(batch, index, &room), out);
+}
+
+static bool takes_shortcut(const struct batch *batch, const struct item *item, uint64_t coarse_ms,
+                           shmrl_decision *out)
+{
+    return item->aim.numbers != NULL && item->calls == 1 && !batch->is_stale &&
+           shortcut_decides(&item->aim, OPERATION_CONSUME, coarse_ms, out);
+}
+
+static OUT_OF_LINE shmrl_status charge_outside(const struct batch *batch,
+                                               shmrl_batch_result *results)
+{
+    const size_t most = min_u64(batch->count, PIPELINE_MAX);
+    struct entry_job *jobs = malloc(most * (sizeof *jobs + sizeof(struct task)));
+    shmrl_status status = jobs != NULL ? SHMRL_OK : fail_no_memory();
+    for (uint32_t first = 0; first < batch->count; first += PIPELINE_MAX) {
+        const uint32_t end = (uint32_t)min_u64(batch->count, first + PIPELINE_MAX);
+        struct task *tasks = jobs != NULL ? (void *)(jobs + most) : NULL;
+        size_t count = 0;
+        for (uint32_t index = first; index < end; index++) {
+            shmrl_decision *decision = &results[index].decision;
+            if (status != SHMRL_OK || batch->items[index].leader != index) {
+                decision_untouched(batch->rule, false, decision);
+            } else if (!takes_shortcut(batch, &batch->items[index], 0, decision)) {
+                tasks[count] =
+                    (struct task){job_of_group(batch, index, &jobs[count]), .decision = decision};
+                count++;
+            }
+        }
+        if (count > 0)
+            tasks_decide(tasks, count);
+        for (size_t index = 0; index < count; index++)
+            status = tasks[index].status > status ? tasks[index].status : status;
+        for (uint32_t index = first; index < end; index++)
+            results[index].decision = results[batch->items[index].leader].decision;
+    }
+    free(jobs);
+    return status;
 }
 
 static shmrl_status charge_entries(const struct batch *batch, shmrl_batch_result *results)
@@ -158,8 +203,7 @@ static shmrl_status charge_entries(const struct batch *batch, shmrl_batch_result
             *decision = results[item->leader].decision;
         else if (UNLIKELY(status != SHMRL_OK))
             decision_untouched(batch->rule, false, decision);
-        else if (UNLIKELY(item->aim.numbers == NULL || item->calls > 1 || batch->is_stale ||
-                          !shortcut_decides(&item->aim, OPERATION_CONSUME, coarse_ms, decision)))
+        else if (UNLIKELY(!takes_shortcut(batch, item, coarse_ms, decision)))
             status = charge_slowly(batch, index, decision);
     }
     return status;
@@ -236,7 +280,9 @@ FLATTEN shmrl_status shmrl_consume_batch(shmrl_rule *rule, const shmrl_batch_ent
     shmrl_status status = check_batch(&batch, count);
     bool refused = status != SHMRL_OK;
     if (!refused)
-        status = charge_entries(&batch, results);
+        status = UNLIKELY(binding_is_outside(batch.binding)) && !batch.is_stale && count > 0
+                     ? charge_outside(&batch, results)
+                     : charge_entries(&batch, results);
     rcu_leave(locked);
     free(batch.items);
     for (size_t index = 0; index < count; index++) {

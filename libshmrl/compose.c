@@ -1,10 +1,13 @@
 /* Several rules for one request. */
+#include "decision/outside.h"
 #include "decision/shortcut.h"
 
 struct part {
     struct aim aim;
     const struct binding *binding;
-    bool is_stale; /* it could not be renewed, which is met again when the request's turn comes */
+    bool is_stale;   /* it could not be renewed, which is met again when the request's turn comes */
+    bool is_decided; /* ahead of its turn, on the way to an outside store with an earlier one */
+    shmrl_status status; /* of that */
 };
 
 static OUT_OF_LINE bool bind_slowly(const shmrl_request *request, struct part *part)
@@ -22,7 +25,7 @@ INLINE bool bind_all(const shmrl_request *requests, size_t count, struct part *p
         for (size_t index = 0; index < count; index++) {
             struct part *part = &parts[index];
             part->binding = usual_binding(requests[index].rule);
-            part->is_stale = false;
+            part->is_stale = part->is_decided = false;
             if (UNLIKELY(part->binding == NULL) && !bind_slowly(&requests[index], part))
                 return false;
         }
@@ -67,6 +70,52 @@ INLINE bool check_all(const shmrl_request *requests, size_t count, enum operatio
     return true;
 }
 
+/* The requests in `order` up to one that may short-circuit share their round trips. */
+static OUT_OF_LINE void decide_outside(const shmrl_request *requests, enum operation operation,
+                                       struct part *parts, const uint8_t *order, size_t count,
+                                       shmrl_decision *decisions)
+{
+    size_t reach = 1;
+    while (reach < count && !parts[order[reach - 1]].binding->settings.short_circuit)
+        reach++;
+    struct job jobs[reach];
+    struct task tasks[reach];
+    size_t task_count = 0;
+    for (size_t place = 0; place < reach; place++) {
+        struct part *part = &parts[order[place]];
+        shmrl_decision *decision = &decisions[order[place]];
+        if (part->is_stale || !binding_is_outside(part->binding))
+            continue;
+        part->is_decided = true;
+        part->status = SHMRL_OK;
+        if (part->aim.numbers == NULL || !shortcut_decides(&part->aim, operation, 0, decision)) {
+            struct job *job = &jobs[task_count];
+            job_init(job, &requests[order[place]], operation);
+            job->binding = part->binding;
+            job->digest = part->aim.digest;
+            tasks[task_count++] = (struct task){job, .decision = decision};
+        }
+        part->aim.numbers = NULL;
+    }
+    tasks_decide(tasks, task_count);
+    for (size_t index = 0; index < task_count; index++)
+        parts[tasks[index].decision - decisions].status = tasks[index].status;
+}
+
+/* For the first of the requests in `order`. */
+static OUT_OF_LINE shmrl_status decide_slowly(const shmrl_request *requests,
+                                              enum operation operation, struct part *parts,
+                                              const uint8_t *order, size_t count,
+                                              shmrl_decision *decisions)
+{
+    const struct part *part = &parts[*order];
+    if (!part->is_decided && !part->is_stale && binding_is_outside(part->binding))
+        decide_outside(requests, operation, parts, order, count, decisions);
+    return part->is_decided ? part->status
+                            : request_decide(&requests[*order], operation, usable_binding(part),
+                                             part->aim.digest, &decisions[*order]);
+}
+
 /* The verdict is the decision that scores highest: a denial, by its wait; then a failure; then the
  * limit that has least left; then a dry run; then a rule that did not apply. */
 INLINE uint64_t score(const shmrl_decision *decision)
@@ -81,8 +130,8 @@ INLINE uint64_t score(const shmrl_decision *decision)
 }
 
 INLINE shmrl_status run_all(const shmrl_request *requests, size_t count, enum operation operation,
-                            const struct part *parts, const uint8_t *order,
-                            shmrl_decision *decisions, shmrl_decision *verdict)
+                            struct part *parts, const uint8_t *order, shmrl_decision *decisions,
+                            shmrl_decision *verdict)
 {
     /* Reading the clock covers the wait for the digests, and the first rule that for the others'
      * slots. */
@@ -102,8 +151,8 @@ INLINE shmrl_status run_all(const shmrl_request *requests, size_t count, enum op
             coarse_ms = usual_clock(parts[index].binding);
         if (UNLIKELY(aim->numbers == NULL ||
                      !shortcut_decides(aim, operation, coarse_ms, decision)))
-            status = request_decide(&requests[index], operation, usable_binding(&parts[index]),
-                                    aim->digest, decision);
+            status = decide_slowly(requests, operation, parts, &order[place - 1], count - place + 1,
+                                   decisions);
         delay_ms = max_u64(delay_ms, decision->delay_ms);
         const uint64_t its_score = score(decision);
         leader = its_score > best ? decision : leader;
@@ -112,8 +161,10 @@ INLINE shmrl_status run_all(const shmrl_request *requests, size_t count, enum op
             (status != SHMRL_OK || parts[index].binding->settings.short_circuit))
             break;
     }
-    for (; UNLIKELY(place < count); place++)
-        decision_untouched(requests[order[place]].rule, true, &decisions[order[place]]);
+    for (; UNLIKELY(place < count); place++) {
+        if (!parts[order[place]].is_decided)
+            decision_untouched(requests[order[place]].rule, true, &decisions[order[place]]);
+    }
     *verdict = *leader;
     verdict->delay_ms = leader->allowed ? delay_ms : 0;
     /* A denial stands in spite of a later failure: the request is refused either way. */

@@ -1,7 +1,8 @@
 /* The public calls that open, update and close a limiter. */
-#include "decision/binding.h"
+#include "decision/outside.h"
 #include "policy/apply.h"
 #include "policy/changes.h"
+#include "stores.h"
 
 #include <inttypes.h>
 
@@ -40,6 +41,20 @@ static shmrl_status check_source(const struct definition *definition, shmrl_limi
     return status;
 }
 
+/* The file's stores are read only where that matters. If they cannot be, the other rules still
+ * work, and a call on a store says what it lacks. */
+static void vouch_for_file(shmrl_limiter *limiter, const shmrl_policy *policy)
+{
+    struct segment *segment = limiter_segment(limiter);
+    struct definition *definition = NULL;
+    if (segment_needs_vouching(segment) &&
+        policy_validate(policy, VALIDATE_STORES, &definition) == SHMRL_OK) {
+        (void)limiter_vouch(limiter, definition->stores, definition->store_count);
+        definition_free(definition);
+    }
+    segment_detach(segment);
+}
+
 shmrl_status shmrl_attach_policy(const char *path, shmrl_limiter **out)
 {
     if (out == NULL)
@@ -56,6 +71,8 @@ shmrl_status shmrl_attach_policy(const char *path, shmrl_limiter **out)
             status = check_source(definition, out);
         definition_free(definition);
     }
+    if (status == SHMRL_OK)
+        vouch_for_file(*out, policy);
     shmrl_policy_free(policy);
     return status;
 }
@@ -76,11 +93,16 @@ static shmrl_status apply_and_adopt(applier *apply, const shmrl_policy *policy,
         return status;
     struct segment *segment = NULL;
     status = apply(definition, options, &segment);
-    definition_free(definition);
-    if (status == SHMRL_OK && out != NULL)
-        return limiter_adopt(segment, out);
-    if (status == SHMRL_OK)
+    if (status == SHMRL_OK && out == NULL)
         segment_detach(segment);
+    else if (status == SHMRL_OK)
+        status = limiter_adopt(segment, out);
+    if (status == SHMRL_OK && out != NULL) {
+        (*out)->keeps_stores_local =
+            apply == apply_to_simulation && (options == NULL || !options->with_stores);
+        (void)limiter_vouch(*out, definition->stores, definition->store_count);
+    }
+    definition_free(definition);
     return status;
 }
 
@@ -122,12 +144,16 @@ shmrl_status shmrl_update(shmrl_limiter *limiter, const shmrl_policy *policy,
     if (status != SHMRL_OK)
         return status;
     struct segment *segment = limiter_segment(limiter);
+    shmrl_apply_options own = options != NULL ? *options : (shmrl_apply_options){0};
+    own.with_stores = !limiter->keeps_stores_local;
     if (segment_is_simulated(segment) || strcmp(definition->segment, segment->name) == 0)
-        status = apply_to_segment(definition, segment, options);
+        status = apply_to_segment(definition, segment, &own);
     else
         status =
             fail_invalid("the policy is for segment \"%s\", but this limiter is attached to \"%s\"",
                          definition->segment, segment->name);
+    if (status == SHMRL_OK && !own.only_check)
+        (void)limiter_vouch(limiter, definition->stores, definition->store_count);
     segment_detach(segment);
     definition_free(definition);
     return status;
@@ -141,8 +167,11 @@ shmrl_status shmrl_default_group(shmrl_limiter *limiter, uint32_t gid)
     int descriptor = -1;
     struct stat file;
     shmrl_status status = segment_file(segment, &descriptor, &file);
-    if (status == SHMRL_OK && (file.st_mode & S_IRWXG) == 0)
-        status = segment_set_group(segment, gid);
+    if (status == SHMRL_OK && (file.st_mode & S_IRWXG) == 0) {
+        status = stores_share_files(limiter, gid);
+        if (status == SHMRL_OK)
+            status = segment_set_group(segment, gid);
+    }
     segment_detach(segment);
     return status;
 }

@@ -1,5 +1,6 @@
 /* The public calls that clear or name a counter without running its algorithm. */
 #include "decision/attempt.h"
+#include "decision/outside.h"
 
 /* Numbers and cost do not decide which counter is meant, so they cannot stand in the way. */
 static shmrl_status find_name(const shmrl_request *given, shmrl_request *request, struct job *job)
@@ -50,6 +51,23 @@ static shmrl_reset_result clear_everywhere(const struct job *job, const uint64_t
     return result;
 }
 
+/* With insurance the segment has a counter too, and the token may be from either. */
+static OUT_OF_LINE shmrl_status clear_outside(struct job *job, const uint64_t *state,
+                                              shmrl_reset_result *result)
+{
+    struct task task = {.job = job, .clears = true, .state = state, .cleared = *result};
+    outside_ask(&task, 1);
+    *result = task.cleared;
+    if (job->binding->settings.on_store_error != ON_STORE_ERROR_INSURANCE ||
+        (task.status != SHMRL_OK && !task.falls_back))
+        return task.status;
+    const shmrl_reset_result here =
+        clear_everywhere(job, *result == SHMRL_RESET_DONE ? NULL : state);
+    if (here == SHMRL_RESET_DONE || task.falls_back)
+        *result = here;
+    return SHMRL_OK;
+}
+
 shmrl_status shmrl_reset_request(const shmrl_request *request, const uint64_t *state,
                                  shmrl_reset_result *out)
 {
@@ -57,8 +75,11 @@ shmrl_status shmrl_reset_request(const shmrl_request *request, const uint64_t *s
     struct job job;
     const bool locked = rcu_enter();
     shmrl_status status = find_name(request, &plain, &job);
-    shmrl_reset_result result =
-        status == SHMRL_OK ? clear_everywhere(&job, state) : SHMRL_RESET_NOT_FOUND;
+    shmrl_reset_result result = SHMRL_RESET_NOT_FOUND;
+    if (status == SHMRL_OK && binding_is_outside(job.binding))
+        status = clear_outside(&job, state, &result);
+    else if (status == SHMRL_OK)
+        result = clear_everywhere(&job, state);
     rcu_leave(locked);
     if (out != NULL)
         *out = result;
@@ -91,6 +112,24 @@ shmrl_status shmrl_delete(shmrl_rule *const *rules, size_t count, const void *su
     return status;
 }
 
+/* The key that the subject's counter is under, or else the current one. */
+static shmrl_status find_key(struct job *job, uint32_t *key)
+{
+    if (binding_is_outside(job->binding)) {
+        struct task task = {.job = job};
+        outside_ask(&task, 1);
+        *key = task.key;
+        if (!task.falls_back)
+            return task.status;
+    }
+    struct location location;
+    shmrl_status status = job_locate(job, &location);
+    if (status == SHMRL_OK && location.found &&
+        counter_is_live(state_counter(location.cursor.state), clock_now(&job->binding->clock).ms))
+        *key = location.key;
+    return status;
+}
+
 shmrl_status shmrl_identity_request(const shmrl_request *request, char out[SHMRL_IDENTITY_SIZE])
 {
     if (out == NULL)
@@ -98,16 +137,13 @@ shmrl_status shmrl_identity_request(const shmrl_request *request, char out[SHMRL
     *out = '\0';
     shmrl_request plain;
     struct job job;
-    struct location location;
     const bool locked = rcu_enter();
     shmrl_status status = find_name(request, &plain, &job);
+    uint32_t key = 0;
+    if (status == SHMRL_OK && job.binding->key_count > 1)
+        status = find_key(&job, &key);
     if (status == SHMRL_OK)
-        status = job_locate(&job, &location);
-    if (status == SHMRL_OK) {
-        bool live = location.found && counter_is_live(state_counter(location.cursor.state),
-                                                      clock_now(&job.binding->clock).ms);
-        digest_print(location.digests[live ? location.key : 0], out);
-    }
+        digest_print(job_digest(&job, key), out);
     rcu_leave(locked);
     return status;
 }

@@ -1,6 +1,7 @@
 /* The one description of every statistic. `stats`, `top` and the metrics show whatever is here. */
 #include "decision/limiter.h"
 #include "policy/labels.h"
+#include "store/breaker.h"
 
 #define SAMPLE_SLOTS 262144
 
@@ -61,6 +62,26 @@ static bool visit_segment(const struct census *census)
                      &header->snapshot_at_ms);
 }
 
+static bool visit_store(const struct census *census, const struct store_record *store)
+{
+    const struct store_health *health = &census->view.segment->header->stores[store->health_index];
+    shmrl_statistic rows[] = {
+        {"degraded", "1 if the store has failed this host and not answered since",
+         .value = store_is_degraded(health)},
+        {"round_trips", "Times that this host has waited for the store", true,
+         .value = load_acquire(&health->round_trips)},
+        {"wait_ms", "Time that those waits have taken", true,
+         .value = load_acquire(&health->waited_us) / 1000},
+        {"failures", "Calls that the store failed, or did not answer in time", true,
+         .value = load_acquire(&health->failures)},
+        {"insured_calls", "Calls that the segment decided in the store's stead", true,
+         .value = load_acquire(&health->insured_calls)},
+    };
+    for (size_t index = 0; index < COUNT_OF(rows); index++)
+        rows[index].store = store->settings.id;
+    return visit_rows(census, rows, COUNT_OF(rows));
+}
+
 static bool visit_rule(const struct census *census, const struct rule_record *record)
 {
     const struct segment *segment = census->view.segment;
@@ -106,6 +127,8 @@ static shmrl_status visit_all(shmrl_limiter *limiter, uint64_t most_slots, stati
     if (status == SHMRL_OK) {
         count(&census, most_slots);
         bool more = visit_segment(&census);
+        for (uint32_t index = 0; more && index < census.view.registry->store_count; index++)
+            more = visit_store(&census, registry_store(census.view.registry, index));
         for (uint32_t index = 0; more && index < census.view.registry->rule_count; index++)
             more = visit_rule(&census, registry_rule(census.view.registry, index));
     }

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/secret.h"
+#include "decision/outside.h"
 
 static void bind_key(struct binding *binding, const uint8_t *bytes, uint32_t label,
                      uint64_t *until_ms)
@@ -51,6 +52,19 @@ static void bind_numbers(struct binding *binding, const struct plan_record *plan
     bind_shortcuts(binding, out);
     binding->edition =
         hash_mix(binding->edition, hash_words(&out->numbers.are, sizeof out->numbers.are));
+}
+
+static bool bind_store(struct binding *binding, shmrl_limiter *limiter,
+                       const struct store_record *store)
+{
+    if (store == NULL || limiter->keeps_stores_local)
+        return true;
+    binding->store = (struct bound_store){store_link_get(limiter, store->settings.id),
+                                          store_fingerprint(&store->settings),
+                                          &binding->segment->header->stores[store->health_index]};
+    for (uint32_t index = 0; index < binding->record->key_count; index++)
+        binding->keys[index].store_tag = store_key_tag(&binding->record->keys[index]);
+    return binding->store.link != NULL;
 }
 
 static void release_binding(struct rcu_link *link)
@@ -105,6 +119,10 @@ static struct binding *build(shmrl_rule *rule, const struct policy_copy *policy,
         .plans = plans,
     };
     bind_keys(binding);
+    if (!bind_store(binding, rule_limiter(rule), record_store(registry_of(policy), record))) {
+        rcu_free(&binding->link);
+        return NULL;
+    }
     bind_numbers(binding, NULL, &binding->own);
     for (uint32_t index = 0; index < record->plan_count; index++)
         bind_numbers(binding, &record_plans(record)[index], &plans[index]);

@@ -13,6 +13,7 @@ struct bound_key {
     /* Digests a digest again, for counters that no subject may reach. */
     struct digest_key variants;
     uint32_t label;
+    uint32_t store_tag; /* in the names of its records, in an outside store */
     uint64_t *until_ms; /* in the header, for a restored key; else NULL */
 };
 
@@ -29,6 +30,12 @@ struct bound_numbers {
     shortcut *precisely[2]; /* the same two, for a counter that the coarse clock finds expired */
     bool coarse_clock;      /* a tick is at most 1% of the shortest interval */
     struct numbers numbers;
+};
+
+struct bound_store {
+    struct store_link *link; /* NULL for a rule on the segment */
+    uint64_t fingerprint;
+    struct store_health *health;
 };
 
 struct binding {
@@ -55,10 +62,16 @@ struct binding {
     struct bound_numbers own;
     const struct rule_record *record;
     const struct bound_numbers *plans; /* in the record's order */
+    struct bound_store store;
     uint32_t key_count;
     struct table table;
     struct bound_key keys[]; /* the record's, the current one first; then restored ones */
 };
+
+INLINE bool binding_is_outside(const struct binding *binding)
+{
+    return binding->store.link != NULL;
+}
 
 INLINE bool binding_is_current(const struct binding *binding)
 {

@@ -1,4 +1,5 @@
 /* Turns an outcome into the caller's decision, as the rule's options say, and counts it. */
+#include "decision/outside.h"
 #include "decision/shortcut.h"
 
 void decision_untouched(const shmrl_rule *rule, bool allowed, shmrl_decision *out)
@@ -78,7 +79,9 @@ static shmrl_status report_without_counter(const struct job *job, shmrl_status s
     out->dry_run = settings->dry_run != 0;
     if (status == SHMRL_OK)
         return SHMRL_OK;
-    tally(job->binding, TALLY_UNAVAILABLE, calls_to_count(job));
+    tally(job->binding,
+          status == SHMRL_RATE_LIMIT_OPERATION_AMBIGUOUS ? TALLY_AMBIGUOUS : TALLY_UNAVAILABLE,
+          calls_to_count(job));
     out->reason = SHMRL_REASON_STORE_ERROR;
     out->allowed =
         gives_a_verdict(job) && (out->dry_run || settings->on_store_error == ON_STORE_ERROR_ALLOW);
@@ -93,20 +96,60 @@ static bool takes_shortcut(const struct job *job, shmrl_decision *out)
                             usual_clock(job->binding), out);
 }
 
-shmrl_status job_decide(struct job *job, shmrl_decision *out)
+/* Returns false if that has decided it, and then sets the status. */
+INLINE bool job_begin(struct job *job, shmrl_decision *out, shmrl_status *status)
 {
-    shmrl_status status = job_check(job);
-    if (status != SHMRL_OK || !job_applies(job))
-        return report_without_counter(job, status, out);
+    *status = job_check(job);
+    if (*status != SHMRL_OK || !job_applies(job)) {
+        *status = report_without_counter(job, *status, out);
+        return false;
+    }
     if (job->binding->is_orphaned || job->binding->has_restored)
         binding_review(job->request->rule, job->binding);
-    if (!takes_shortcut(job, out)) {
-        struct outcome outcome;
-        status = job_run(job, &outcome);
-        if (status != SHMRL_OK || !job_applies(job))
-            return report_without_counter(job, status, out);
-        outcome_report(job->numbers, &outcome, calls_to_count(job), out);
-    }
+    if (!takes_shortcut(job, out))
+        return true;
+    out->revision = job->revision;
+    return false;
+}
+
+INLINE shmrl_status job_finish(const struct job *job, shmrl_status status,
+                               const struct outcome *outcome, shmrl_decision *out)
+{
+    if (status != SHMRL_OK || !job_applies(job))
+        return report_without_counter(job, status, out);
+    outcome_report(job->numbers, outcome, calls_to_count(job), out);
     out->revision = job->revision;
     return SHMRL_OK;
+}
+
+static OUT_OF_LINE shmrl_status finish_outside(struct job *job, shmrl_decision *out)
+{
+    struct task task = {.job = job};
+    outside_run(&task, 1);
+    return job_finish(job, task.status, &task.outcome, out);
+}
+
+shmrl_status job_decide(struct job *job, shmrl_decision *out)
+{
+    shmrl_status status = SHMRL_OK;
+    if (!job_begin(job, out, &status))
+        return status;
+    if (UNLIKELY(binding_is_outside(job->binding)))
+        return finish_outside(job, out);
+    struct outcome outcome;
+    status = job_run(job, &outcome);
+    return job_finish(job, status, &outcome, out);
+}
+
+OUT_OF_LINE void tasks_decide(struct task *tasks, size_t count)
+{
+    for (struct task *task = tasks; task < tasks + count; task++) {
+        if (!job_begin(task->job, task->decision, &task->status))
+            task->job = NULL;
+    }
+    outside_run(tasks, count);
+    for (struct task *task = tasks; task < tasks + count; task++) {
+        if (task->job != NULL)
+            task->status = job_finish(task->job, task->status, &task->outcome, task->decision);
+    }
 }

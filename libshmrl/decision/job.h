@@ -74,6 +74,17 @@ INLINE bool job_has_own_revision(const struct job *job)
     return job->revision != job->binding->revision;
 }
 
+INLINE struct counter job_next_counter(const struct job *job, struct counter counter,
+                                       struct instant now, struct verdict *verdict)
+{
+    if (job->entry != NULL)
+        return job->entry->decide(job->entry, counter, now, verdict);
+    const struct numbers *numbers = &job->numbers->numbers;
+    const struct call call = {job->operation, job->cost, job->amount, now};
+    algorithm_run(numbers->algorithm, numbers, &counter, &call, verdict);
+    return counter;
+}
+
 /* ---- request.c ---- */
 
 shmrl_status job_check(struct job *job);

@@ -5,12 +5,7 @@ static struct counter decide(const struct job *job, struct counter counter, stru
                              struct outcome *outcome)
 {
     outcome->now_ms = now.ms;
-    if (job->entry != NULL)
-        return job->entry->decide(job->entry, counter, now, &outcome->verdict);
-    const struct numbers *numbers = &job->numbers->numbers;
-    const struct call call = {job->operation, job->cost, job->amount, now};
-    algorithm_run(numbers->algorithm, numbers, &counter, &call, &outcome->verdict);
-    return counter;
+    return job_next_counter(job, counter, now, &outcome->verdict);
 }
 
 /* Takes the subject's new places and keys. The numbers stay, so that a call which has decided other

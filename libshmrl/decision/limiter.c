@@ -2,6 +2,7 @@
 #include "decision/limiter.h"
 
 #include "base/secret.h"
+#include "decision/outside.h"
 
 #include <stdlib.h>
 
@@ -16,6 +17,7 @@ void shmrl_close(shmrl_limiter *limiter)
         return;
     intern_set_free(&limiter->rules, release_rule);
     intern_set_free(&limiter->revisions, NULL);
+    intern_set_free(&limiter->stores, store_link_release);
     rcu_free(limiter->policy);
     free(limiter);
 }

@@ -15,6 +15,8 @@ struct shmrl_limiter {
     uint64_t *manual_clock_ms; /* NULL unless it is a simulation */
     struct intern_set rules;
     struct intern_set revisions;
+    struct intern_set stores;
+    bool keeps_stores_local; /* a simulation that runs every rule on its own table */
     char name[IDENTIFIER_SIZE];
 };
 

@@ -1,8 +1,6 @@
 #include "decision/naming.h"
 
 #include <endian.h>
-#include <inttypes.h>
-#include <stdio.h>
 
 #define fail_naming(...) (error_set(__VA_ARGS__), (struct digest){0, DIGEST_INVALID})
 
@@ -101,10 +99,4 @@ struct digest name_subject(const struct binding *binding, const struct bound_key
     if (binding->settings.subject == SUBJECT_ADDRESS)
         return name_address_text(binding, key, subject, length, client);
     return name_text(binding, key, subject, length);
-}
-
-void digest_print(struct digest digest, char out[SHMRL_IDENTITY_SIZE])
-{
-    (void)snprintf(out, SHMRL_IDENTITY_SIZE, "%016" PRIx64 "%04" PRIx16, digest.low,
-                   (uint16_t)digest.high);
 }

@@ -24,7 +24,4 @@ struct digest name_subject(const struct binding *binding, const struct bound_key
 struct digest name_revision(const struct bound_key *key, struct digest digest,
                             const char *revision);
 
-/* Twenty hexadecimal digits. */
-void digest_print(struct digest digest, char out[SHMRL_IDENTITY_SIZE]);
-
 #endif

@@ -1,7 +1,8 @@
-/* A revision that a caller brings is pinned to its numbers by a table entry, which holds their
+/* A revision that a caller brings is pinned to its numbers by an entry, which holds their
  * fingerprint and outlives the revision's counters. It is keyed by no keyring, so it never holds up
- * a rotation. A process goes to the table again only when a counter could outlast what it saw. */
-#include "decision/job.h"
+ * a rotation. A process looks again only when a counter could outlast what it saw. */
+#include "decision/outside.h"
+#include "store/breaker.h"
 
 /* How long a pin outlives the counters, at least. */
 #define PIN_SLACK_MS (UINT64_C(60) * 60 * 1000)
@@ -46,6 +47,27 @@ static shmrl_status fail_other_numbers(const struct job *job)
                         job->binding->id, job->revision);
 }
 
+/* An outside store holds the pin for all its hosts. While it is degraded the segment does. */
+static shmrl_status run_pin(const struct job *job, const struct pin *pin, struct outcome *outcome,
+                            bool *is_lasting)
+{
+    const struct binding *binding = job->binding;
+    *is_lasting = !binding_is_outside(binding);
+    if (binding_is_outside(binding) && !store_is_degraded(binding->store.health)) {
+        struct job pinning = *job;
+        pinning.operation = OPERATION_PENALTY;
+        pinning.entry = &pin->entry;
+        pinning.digest = pin_digest(job);
+        struct task task = {.job = &pinning};
+        outside_ask(&task, 1);
+        *outcome = task.outcome;
+        *is_lasting = !task.falls_back;
+        if (!task.falls_back)
+            return task.status;
+    }
+    return entry_run(job->request->rule, &pin->entry, pin_digest(job), job->read_only, outcome);
+}
+
 shmrl_status job_pin(const struct job *job)
 {
     struct revision *revision = job->brought_revision;
@@ -66,13 +88,13 @@ shmrl_status job_pin(const struct job *job)
 
     const struct pin pin = {{NO_LABEL, decide_pin}, print, horizon_ms + PIN_SLACK_MS};
     struct outcome outcome;
-    shmrl_status status =
-        entry_run(job->request->rule, &pin.entry, pin_digest(job), job->read_only, &outcome);
+    bool is_lasting = false;
+    shmrl_status status = run_pin(job, &pin, &outcome, &is_lasting);
     if (status != SHMRL_OK)
         return status;
     if (outcome.verdict.reason != SHMRL_REASON_OK)
         return fail_other_numbers(job);
-    if (!job->read_only)
+    if (!job->read_only && is_lasting)
         (void)word_swap(&revision->pin, seen,
                         (struct word){tag, outcome.now_ms + horizon_ms + PIN_SLACK_MS / 2});
     return SHMRL_OK;

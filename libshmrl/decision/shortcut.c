@@ -1,6 +1,7 @@
 #include "decision/shortcut.h"
 
 #include "decision/attempt.h"
+#include "decision/outside.h"
 
 INLINE bool decide_in_place(enum algorithm algorithm, enum operation operation, bool coarse,
                             const struct bound_numbers *numbers, struct digest digest,
@@ -66,6 +67,11 @@ void bind_shortcuts(const struct binding *binding, struct bound_numbers *bound)
     bound->inspect = bound->coarse_clock ? inspect_coarsely : inspect_precisely;
     if (binding->may_have_twins || binding->is_orphaned)
         bound->consume = bound->inspect = no_shortcut;
+    if (binding_is_outside(binding)) {
+        bound->consume = binding->is_orphaned ? no_shortcut : consume_if_denied;
+        bound->inspect = no_shortcut;
+        bound->coarse_clock = false;
+    }
 }
 
 OUT_OF_LINE shmrl_status request_decide(const shmrl_request *request, enum operation operation,

@@ -5,6 +5,8 @@
 #include "policy/changes.h"
 #include "policy/compile.h"
 #include "policy/refit.h"
+#include "store/startup.h"
+#include "store/store.h"
 
 #include <unistd.h>
 
@@ -95,6 +97,8 @@ static shmrl_status judge(struct change *change, struct segment *segment, bool f
     shmrl_status status = SHMRL_OK;
     if (change_touches_keys(change))
         status = take_census(change, segment, &census);
+    if (status == SHMRL_OK && census.entries != NULL && change->reaches_stores && !force)
+        status = startup_count_dropped_keys(change, segment, &census);
     if (status == SHMRL_OK)
         status = change_check(change, &census, force);
     labels_free(&census);
@@ -115,15 +119,18 @@ static shmrl_status publish(const struct change *change, struct segment *segment
         status = refit_clear_fresh_rules(change, segment);
     if (status != SHMRL_OK)
         return status;
+    startup_clear_health(change, segment);
     exchange_publish(segment);
     refit_edited_rules(change, segment);
     return SHMRL_OK;
 }
 
-static shmrl_status publish_step(const struct definition *definition, struct segment *segment,
+static shmrl_status publish_step(const struct change *change, struct segment *segment,
                                  bool keep_current_keys)
 {
-    struct change step = {.definition = definition, .keep_current_keys = keep_current_keys};
+    struct change step = {.definition = change->definition,
+                          .reaches_stores = change->reaches_stores,
+                          .keep_current_keys = keep_current_keys};
     shmrl_status status = draft(&step, segment);
     if (status == SHMRL_OK)
         status = judge(&step, segment, false);
@@ -145,10 +152,15 @@ static shmrl_status commit(struct change *change, struct segment *segment, bool 
         return status;
     if (force || !change_drops_a_current_key(change))
         return publish(change, segment);
-    status = publish_step(change->definition, segment, true);
-    change->kept_a_key =
-        status == SHMRL_OK && publish_step(change->definition, segment, false) != SHMRL_OK;
+    status = publish_step(change, segment, true);
+    change->kept_a_key = status == SHMRL_OK && publish_step(change, segment, false) != SHMRL_OK;
     return status;
+}
+
+static bool reaches_stores(const shmrl_apply_options *options, bool simulated)
+{
+    return options != NULL ? !options->only_check && (!simulated || options->with_stores)
+                           : !simulated;
 }
 
 /* An identical policy is recognised without the lock, so a stopped writer delays no
@@ -156,9 +168,16 @@ static shmrl_status commit(struct change *change, struct segment *segment, bool 
 shmrl_status apply_to_segment(const struct definition *definition, struct segment *segment,
                               const shmrl_apply_options *options)
 {
-    struct change change = {.definition = definition};
+    struct change change = {.definition = definition,
+                            .reaches_stores =
+                                reaches_stores(options, segment_is_simulated(segment))};
+    const uint32_t group = definition->settings.group != NO_GROUP ? definition->settings.group
+                                                                  : store_group_of(segment);
+    struct startup startup;
     struct table table;
-    shmrl_status status = segment_table(segment, segment_generation(segment), &table);
+    shmrl_status status = startup_check(definition, group, change.reaches_stores, &startup);
+    if (status == SHMRL_OK)
+        status = segment_table(segment, segment_generation(segment), &table);
     if (status == SHMRL_OK)
         status = draft(&change, segment);
     if (options != NULL && options->only_check) {
@@ -175,15 +194,17 @@ shmrl_status apply_to_segment(const struct definition *definition, struct segmen
             exchange_unlock(lock);
         }
     }
-
-    if (status == SHMRL_OK)
+    if (status == SHMRL_OK) {
         change_report(&change, segment, options);
+        startup_report(&startup, &change, segment, options);
+    }
     change_free(&change);
     return status;
 }
 
 static shmrl_status create(const struct definition *definition, const shmrl_apply_options *options,
-                           bool simulated, struct segment **out, bool *taken)
+                           const struct startup *startup, bool simulated, struct segment **out,
+                           bool *taken)
 {
     uint64_t capacity = definition->settings.capacity;
     struct segment *segment = NULL;
@@ -199,6 +220,7 @@ static shmrl_status create(const struct definition *definition, const shmrl_appl
         status = segment_link(segment, taken);
     if (status == SHMRL_OK) {
         change_report(&change, segment, options);
+        startup_report(startup, &change, segment, options);
         *out = segment;
     } else {
         segment_detach(segment);
@@ -210,7 +232,10 @@ static shmrl_status create(const struct definition *definition, const shmrl_appl
 shmrl_status apply_to_simulation(const struct definition *definition,
                                  const shmrl_apply_options *options, struct segment **out)
 {
-    return create(definition, options, true, out, NULL);
+    struct startup startup;
+    shmrl_status status =
+        startup_check(definition, NO_GROUP, reaches_stores(options, true), &startup);
+    return status == SHMRL_OK ? create(definition, options, &startup, true, out, NULL) : status;
 }
 
 /* Creators that race each build a whole segment, and may run one another out of memory. So one that
@@ -231,10 +256,13 @@ shmrl_status apply_by_name(const struct definition *definition, const shmrl_appl
         if (!missing)
             return status;
         *out = NULL;
-        if (options != NULL && options->only_check)
-            return SHMRL_OK;
+        struct startup startup;
+        status = startup_check(definition, definition->settings.group,
+                               reaches_stores(options, false), &startup);
+        if (status != SHMRL_OK || (options != NULL && options->only_check))
+            return status;
         bool taken = false;
-        status = create(definition, options, false, out, &taken);
+        status = create(definition, options, &startup, false, out, &taken);
         if (taken)
             continue;
         if (status != SHMRL_RATE_LIMIT_UNAVAILABLE || attempt >= CREATE_ATTEMPTS)

@@ -10,6 +10,7 @@ struct change {
     struct registry *next;
     bool was_damaged;
     bool created;
+    bool reaches_stores;
     bool keep_current_keys; /* the first of two steps */
     bool kept_a_key;        /* one that was to go came into use between the two */
 };

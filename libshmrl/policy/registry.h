@@ -6,6 +6,7 @@
 #ifndef SHMRL_POLICY_REGISTRY_H
 #define SHMRL_POLICY_REGISTRY_H
 
+#include "base/hex.h"
 #include "policy/definition.h"
 #include "segment/segment.h"
 #include "subject/digest.h"
@@ -108,6 +109,12 @@ INLINE struct digest digest_of_block(block bytes)
 INLINE struct address digest_as_address(struct digest digest)
 {
     return (struct address){digest.high, digest.low};
+}
+
+/* A counter's identity: twenty hexadecimal digits. */
+static inline void digest_print(struct digest digest, char out[SHMRL_IDENTITY_SIZE])
+{
+    *hex_put(hex_put(out, digest.low, 16), digest.high, DIGEST_HIGH_BITS / 4) = '\0';
 }
 
 uint64_t registry_checksum(const struct registry *registry);

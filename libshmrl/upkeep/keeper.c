@@ -2,7 +2,9 @@
 #include "upkeep/keeper.h"
 
 #include "base/secret.h"
+#include "decision/outside.h"
 #include "policy/apply.h"
+#include "stores.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -113,8 +115,14 @@ static shmrl_status apply(shmrl_keeper *keeper, struct definition *definition,
     keeper->max_capacity = max_u64(keeper->max_capacity, definition->settings.max_capacity);
     if (keeper->limiter != NULL)
         (void)shmrl_keeper_guard(keeper);
-    return keeper->limiter != NULL ? apply_to_file(keeper, definition, options)
-                                   : start(keeper, definition, options);
+    shmrl_status status = keeper->limiter != NULL ? apply_to_file(keeper, definition, options)
+                                                  : start(keeper, definition, options);
+    if (status == SHMRL_OK) {
+        keeper->store_count = definition->store_count;
+        for (size_t index = 0; index < definition->store_count; index++)
+            keeper->stores[index].settings = definition->stores[index].settings;
+    }
+    return status;
 }
 
 static shmrl_status set_up(shmrl_keeper *keeper, const char *segment, const char *state_directory)
@@ -267,6 +275,16 @@ static shmrl_status grow_ahead(shmrl_keeper *keeper, uint64_t now_ms)
     return growth_advance(keeper->view.segment, table, lines, true);
 }
 
+static shmrl_status clean_stores(shmrl_keeper *keeper, uint64_t now_ms)
+{
+    if (now_ms < keeper->clean_at_ms)
+        return SHMRL_OK;
+    keeper->clean_at_ms = now_ms + SWEEP_ROUND_MS;
+    uint64_t dropped = 0;
+    shmrl_status status = limiter_vouch(keeper->limiter, keeper->stores, keeper->store_count);
+    return status == SHMRL_OK ? stores_clean(keeper->limiter, &dropped) : status;
+}
+
 shmrl_status shmrl_keeper_tend(shmrl_keeper *keeper)
 {
     if (keeper == NULL)
@@ -290,5 +308,7 @@ shmrl_status shmrl_keeper_tend(shmrl_keeper *keeper)
     shmrl_upkeep upkeep = {0};
     status = sweep_onwards(view, &keeper->sweep_position, max_u64(elapsed_ms, 1) * slots_per_ms,
                            &upkeep);
-    return status == SHMRL_OK ? grow_ahead(keeper, now_ms) : status;
+    if (status == SHMRL_OK)
+        status = grow_ahead(keeper, now_ms);
+    return status == SHMRL_OK ? clean_stores(keeper, now_ms) : status;
 }

@@ -26,6 +26,10 @@ struct shmrl_keeper {
 
     uint64_t sweep_position;
     uint64_t tended_at_ms;
+    uint64_t clean_at_ms; /* when the outside stores are next cleaned */
+    /* Those of its own policy, for which it vouches to each limiter that it gets. */
+    size_t store_count;
+    struct store_definition stores[STORES_MAX];
 
     char snapshot[PATH_MAX]; /* "" if there is no state directory */
     bool snapshot_is_damaged;

@@ -1,4 +1,5 @@
 #include "policy/labels.h"
+#include "stores.h"
 #include "upkeep/upkeep.h"
 
 /* A lockout and the memory of it are the furthest that any but a token bucket looks ahead. */
@@ -50,5 +51,5 @@ shmrl_status shmrl_sweep(shmrl_limiter *limiter, shmrl_upkeep *upkeep)
     if (status == SHMRL_OK)
         status = sweep_onwards(&view, &position, UINT64_MAX, upkeep);
     view_close(&view);
-    return status;
+    return status == SHMRL_OK ? stores_clean(limiter, &upkeep->dropped) : status;
 }

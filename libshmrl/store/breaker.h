@@ -1,0 +1,30 @@
+/* The breaker, which every process of the host shares through the segment's header. Times are the
+ * host's monotonic ones. Each wait in it runs out, so a process that dies holds nobody up. */
+#ifndef SHMRL_STORE_BREAKER_H
+#define SHMRL_STORE_BREAKER_H
+
+#include "policy/definition.h"
+
+/* A call's leave to go to the store. */
+struct passage {
+    struct store_health *health;
+    const struct store_settings *settings;
+    bool found_it_open;
+};
+
+INLINE bool store_is_degraded(const struct store_health *health)
+{
+    return load_acquire(&health->open_until_ms) != 0;
+}
+
+/* A call that can fall back on the segment passes once in each period of an open breaker. Any other
+ * passes unless the store has fallen silent and another call is already waiting for it. */
+bool breaker_admits(struct passage *passage, bool can_fall_back, uint64_t now_ms);
+
+/* Only a call that began after the breaker opened closes it. */
+void breaker_note_answer(const struct passage *passage);
+
+/* The thread's last error is the cause. */
+void breaker_note_failure(const struct passage *passage, bool waited_in_vain, uint64_t now_ms);
+
+#endif

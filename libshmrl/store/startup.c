@@ -1,0 +1,139 @@
+#include "store/startup.h"
+
+#include "store/breaker.h"
+#include "store/store.h"
+
+#include <stdio.h>
+
+enum need { NEED_NONE, NEED_WANTED, NEED_REQUIRED };
+
+static enum need need_for(const struct definition *definition, const struct store_definition *store)
+{
+    enum need need = NEED_NONE;
+    for (size_t index = 0; index < definition->rule_count; index++) {
+        const struct rule_settings *settings = &definition->rules[index].settings;
+        if (definition->rules[index].store != store)
+            continue;
+        if (settings->on_store_error == ON_STORE_ERROR_DENY && !settings->dry_run)
+            return NEED_REQUIRED;
+        need = NEED_WANTED;
+    }
+    return need;
+}
+
+static shmrl_status check_store(const struct store_settings *settings, uint32_t group, bool reach)
+{
+    /* It is opened and checked when the program hands its connection in. */
+    const shmrl_provider *provider = NULL;
+    if (settings->own_connection)
+        return shmrl_provider_find(settings->provider, &provider);
+    struct store *store = NULL;
+    shmrl_status status = store_open(settings, group, NULL, &store);
+    if (status != SHMRL_OK)
+        return status;
+    if (reach)
+        status = store_check(store, SHMRL_CHECK_START);
+    store_close(store);
+    return status;
+}
+
+shmrl_status startup_check(const struct definition *definition, uint32_t group, bool reach,
+                           struct startup *out)
+{
+    for (size_t index = 0; index < definition->store_count; index++) {
+        const struct store_definition *store = &definition->stores[index];
+        const enum need need = need_for(definition, store);
+        out->was_checked[index] = reach && need != NEED_NONE && !store->settings.own_connection;
+        out->failures[index][0] = '\0';
+        shmrl_status status = check_store(&store->settings, group, out->was_checked[index]);
+        if (status == SHMRL_OK)
+            continue;
+        error_set("%s%s", store->where, shmrl_last_error());
+        if (status != SHMRL_RATE_LIMIT_UNAVAILABLE || need == NEED_REQUIRED)
+            return status;
+        (void)snprintf(out->failures[index], ERROR_SIZE, "%s", shmrl_last_error());
+    }
+    return SHMRL_OK;
+}
+
+void startup_report(const struct startup *startup, const struct change *change,
+                    struct segment *segment, const shmrl_apply_options *options)
+{
+    const struct clock clock = clock_for_waiting(&segment->clock);
+    for (uint32_t index = 0; index < change->next->store_count; index++) {
+        const struct store_record *store = registry_store(change->next, index);
+        const struct passage passage = {&segment->header->stores[store->health_index],
+                                        &store->settings, true};
+        if (!startup->was_checked[index])
+            continue;
+        if (*startup->failures[index] == '\0') {
+            breaker_note_answer(&passage);
+            continue;
+        }
+        error_set("%s", startup->failures[index]);
+        breaker_note_failure(&passage, false, clock_now(&clock).ms);
+        error_set("%s; its rules start without it", startup->failures[index]);
+        if (options != NULL && options->on_note != NULL)
+            options->on_note(options->context,
+                             &(shmrl_note){SHMRL_NOTE_WARNING, NULL, shmrl_last_error()});
+    }
+}
+
+void startup_clear_health(const struct change *change, struct segment *segment)
+{
+    for (uint32_t index = 0; index < change->next->store_count; index++) {
+        const struct store_record *store = registry_store(change->next, index);
+        if (registry_find_store(change->running, store->settings.id) == NULL)
+            segment->header->stores[store->health_index] = (struct store_health){0};
+    }
+}
+
+static bool drops_a_key(const struct rule_record *before, const struct rule_record *after)
+{
+    for (uint32_t index = 0; index < before->key_count; index++) {
+        if (record_find_key(after, record_text(before, before->keys[index].id)) == NULL)
+            return true;
+    }
+    return false;
+}
+
+static bool count_sighting(void *census, const struct stored_sighting *sighting)
+{
+    labels_find(census, sighting->key->label)->live_counters++;
+    return true;
+}
+
+/* The store is reached as the new policy says, which came from the caller, not from the segment. */
+static shmrl_status count_rule(const struct rule_definition *rule, const struct rule_record *before,
+                               struct segment *segment, struct labels *census)
+{
+    struct store *store = NULL;
+    shmrl_status status =
+        rule->store->settings.own_connection
+            ? fail_invalid("its store has no url")
+            : store_open(&rule->store->settings, store_group_of(segment), NULL, &store);
+    if (status == SHMRL_OK) {
+        status =
+            store_scan(store, before, clock_simulated_us(&segment->clock), count_sighting, census);
+        store_close(store);
+    }
+    if (status != SHMRL_OK)
+        error_set("%scannot tell whether rule \"%s\" still uses the key that it drops (%s); once "
+                  "its counters have ended, pass --force",
+                  rule->where, rule->id, shmrl_last_error());
+    return status;
+}
+
+shmrl_status startup_count_dropped_keys(const struct change *change, struct segment *segment,
+                                        struct labels *census)
+{
+    shmrl_status status = SHMRL_OK;
+    for (uint32_t index = 0; status == SHMRL_OK && index < change->next->rule_count; index++) {
+        const struct rule_record *after = registry_rule(change->next, index);
+        const struct rule_record *before = running_rule(change, after);
+        if (after->store != 0 && records_share_counters(before, after) &&
+            drops_a_key(before, after))
+            status = count_rule(&change->definition->rules[index], before, segment, census);
+    }
+    return status;
+}

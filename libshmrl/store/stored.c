@@ -1,0 +1,109 @@
+#include "store/stored.h"
+
+#include <endian.h>
+#include <string.h>
+
+enum { WORD_DEADLINE, WORD_MARKS, WORD_FENCE, HEAD_WORDS };
+enum { WORD_ID, WORD_AT, WORD_COUNT, WRITE_WORDS };
+
+#define HEAD_BYTES (HEAD_WORDS * sizeof(uint64_t))
+#define WRITE_BYTES (WRITE_WORDS * sizeof(uint64_t))
+#define PAYLOAD_MARK_BITS (64 - STORED_COUNT_BITS)
+#define MARK_BLOCKED (UINT64_C(1) << PAYLOAD_MARK_BITS)
+#define MARK_FORMAT_1 (UINT64_C(1) << 16)
+#define DEADLINE_BITS 43
+
+static uint64_t word_at(const shmrl_record *record, size_t index)
+{
+    uint64_t word = 0;
+    memcpy(&word, record->bytes + index * sizeof word, sizeof word);
+    return le64toh(word);
+}
+
+static size_t write_count(const shmrl_record *record)
+{
+    return record->size != 0 ? (record->size - HEAD_BYTES) / WRITE_BYTES : 0;
+}
+
+static struct stored_write write_at(const shmrl_record *record, size_t index)
+{
+    const size_t first = HEAD_WORDS + index * WRITE_WORDS;
+    return (struct stored_write){word_at(record, first + WORD_ID), word_at(record, first + WORD_AT),
+                                 word_at(record, first + WORD_COUNT) & low_bits(STORED_COUNT_BITS)};
+}
+
+bool stored_is_readable(const shmrl_record *record)
+{
+    return record->size == 0 ||
+           (record->size > HEAD_BYTES && record->size <= SHMRL_RECORD_MAX &&
+            (record->size - HEAD_BYTES) % WRITE_BYTES == 0 &&
+            word_at(record, WORD_DEADLINE) <= low_bits(DEADLINE_BITS) &&
+            (word_at(record, WORD_MARKS) & ~low_bits(PAYLOAD_MARK_BITS + 1)) == MARK_FORMAT_1);
+}
+
+struct counter stored_counter(const shmrl_record *record)
+{
+    if (record->size == 0 || word_at(record, WORD_DEADLINE) == 0)
+        return (struct counter){0};
+    const uint64_t marks = word_at(record, WORD_MARKS);
+    return (struct counter){(marks & MARK_BLOCKED) != 0 ? PHASE_BLOCKED : PHASE_COUNTING,
+                            word_at(record, WORD_DEADLINE),
+                            marks << STORED_COUNT_BITS | write_at(record, 0).count};
+}
+
+uint64_t stored_marks(struct counter counter)
+{
+    return MARK_FORMAT_1 | (counter.phase == PHASE_BLOCKED ? MARK_BLOCKED : 0) |
+           counter.payload >> STORED_COUNT_BITS;
+}
+
+uint64_t stored_version(const shmrl_record *record)
+{
+    return record->size != 0 ? write_at(record, 0).operation_id : 0;
+}
+
+uint64_t stored_fence_ms(const shmrl_record *record)
+{
+    return record->size != 0 ? word_at(record, WORD_FENCE) : 0;
+}
+
+bool stored_find_write(const shmrl_record *record, uint64_t operation_id, struct stored_write *out)
+{
+    for (size_t index = 0; index < write_count(record); index++) {
+        *out = write_at(record, index);
+        if (out->operation_id == operation_id)
+            return true;
+    }
+    return false;
+}
+
+/* A list that is not full has lost only writes that are too old for anyone to ask about. */
+bool stored_reaches_back(const shmrl_record *record, uint64_t since_us)
+{
+    return record->size < SHMRL_RECORD_MAX ||
+           write_at(record, write_count(record) - 1).at_us < since_us;
+}
+
+void stored_change(const shmrl_record *old, const struct stored_change *change, shmrl_record *out)
+{
+    const struct counter counter = change->counter;
+    const uint64_t words[HEAD_WORDS + WRITE_WORDS] = {
+        htole64(counter.phase != PHASE_EMPTY ? counter.deadline_ms : 0),
+        htole64(stored_marks(counter)),
+        htole64(max_u64(stored_fence_ms(old), change->fence_ms)),
+        htole64(change->operation_id),
+        htole64(change->now_us),
+        htole64(counter.payload & low_bits(STORED_COUNT_BITS)),
+    };
+    const bool is_recent =
+        old->size != 0 &&
+        subtract_to_zero(change->now_us, write_at(old, 0).at_us) <= change->history_ms * 1000;
+    out->size = is_recent ? min_u64(old->size + WRITE_BYTES, SHMRL_RECORD_MAX) : sizeof words;
+    memcpy(out->bytes, words, sizeof words);
+    memcpy(out->bytes + sizeof words, old->bytes + HEAD_BYTES, out->size - sizeof words);
+}
+
+bool stored_equal(const shmrl_record *a, const shmrl_record *b)
+{
+    return a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;
+}

@@ -1,0 +1,178 @@
+/* The public calls about outside stores themselves, as opposed to the counters in them. */
+#include "stores.h"
+
+#include "decision/outside.h"
+#include "store/breaker.h"
+
+#include <unistd.h>
+
+struct tour {
+    shmrl_limiter *limiter;
+    struct view view;
+    const struct store_record *record;
+    struct store_health *health;
+    bool is_over;
+};
+
+typedef shmrl_status tour_stop(struct tour *tour, void *context);
+
+/* Stops at the store with this id, or at each if it is NULL. */
+static shmrl_status make_tour(shmrl_limiter *limiter, const char *id, tour_stop *stop,
+                              void *context)
+{
+    struct tour tour = {.limiter = limiter};
+    shmrl_status status = view_open(limiter, &tour.view);
+    const struct registry *registry = tour.view.registry;
+    if (status == SHMRL_OK && id != NULL && registry_find_store(registry, id) == NULL)
+        status = fail_invalid("segment \"%s\" has no store \"%.140s\"", limiter->name, id);
+    for (uint32_t index = 0; status == SHMRL_OK && !tour.is_over && index < registry->store_count;
+         index++) {
+        tour.record = registry_store(registry, index);
+        tour.health = &tour.view.segment->header->stores[tour.record->health_index];
+        if (id == NULL || strcmp(id, tour.record->settings.id) == 0)
+            status = stop(&tour, context);
+    }
+    view_close(&tour.view);
+    return status;
+}
+
+static uint64_t tour_now_ms(const struct tour *tour)
+{
+    const struct clock clock = clock_for_waiting(&tour->view.segment->clock);
+    return clock_now(&clock).ms;
+}
+
+struct visitor {
+    bool (*visit)(void *context, const shmrl_store_info *store);
+    void *context;
+};
+
+static shmrl_status describe(struct tour *tour, void *context)
+{
+    const struct visitor *visitor = context;
+    const uint64_t open_until_ms = load_acquire(&tour->health->open_until_ms);
+    const shmrl_store_info info = {tour->record->settings.id, tour->record->settings.provider,
+                                   open_until_ms != 0,
+                                   subtract_to_zero(open_until_ms, tour_now_ms(tour))};
+    tour->is_over = !visitor->visit(visitor->context, &info);
+    return SHMRL_OK;
+}
+
+shmrl_status shmrl_stores(shmrl_limiter *limiter,
+                          bool (*visit)(void *context, const shmrl_store_info *store),
+                          void *context)
+{
+    if (limiter == NULL || visit == NULL)
+        return fail_null();
+    return make_tour(limiter, NULL, describe, &(struct visitor){visit, context});
+}
+
+/* It goes the way that this process's calls do, and so over their connections. */
+static shmrl_status check(const struct tour *tour, shmrl_store_check kind)
+{
+    struct store_link *link = store_link_get(tour->limiter, tour->record->settings.id);
+    if (link == NULL)
+        return fail_no_memory();
+    const struct passage passage = {tour->health, &tour->record->settings,
+                                    store_is_degraded(tour->health)};
+    struct store *store = NULL;
+    const bool locked = rcu_enter();
+    shmrl_status status = store_link_open(link, store_fingerprint(&tour->record->settings), &store);
+    if (status == SHMRL_OK) {
+        status = store_check(store, kind);
+        if (status == SHMRL_OK)
+            breaker_note_answer(&passage);
+        else
+            breaker_note_failure(&passage, false, tour_now_ms(tour));
+    }
+    rcu_leave(locked);
+    return status;
+}
+
+static shmrl_status probe(struct tour *tour, void *context)
+{
+    (void)context;
+    return check(tour, SHMRL_CHECK_HEALTH);
+}
+
+shmrl_status shmrl_store_probe(shmrl_limiter *limiter, const char *store)
+{
+    return limiter != NULL && store != NULL ? make_tour(limiter, store, probe, NULL) : fail_null();
+}
+
+static shmrl_status use_connection(struct tour *tour, void *connection)
+{
+    const struct store_settings *settings = &tour->record->settings;
+    if (!settings->own_connection)
+        return fail_invalid("store \"%s\" connects by itself; to hand it a connection, give it "
+                            "own_connection: true in place of a url",
+                            settings->id);
+    struct store_link *link = store_link_get(tour->limiter, settings->id);
+    if (link == NULL)
+        return fail_no_memory();
+    link->connection = connection;
+    link->connection_owner = getpid();
+    const bool locked = rcu_enter();
+    (void)rcu_replace(&link->open, rcu_current(&link->open), NULL);
+    rcu_leave(locked);
+    return connection != NULL ? check(tour, SHMRL_CHECK_START) : SHMRL_OK;
+}
+
+shmrl_status shmrl_store_use_connection(shmrl_limiter *limiter, const char *store, void *connection)
+{
+    return limiter != NULL && store != NULL ? make_tour(limiter, store, use_connection, connection)
+                                            : fail_null();
+}
+
+static shmrl_status clean(struct tour *tour, void *dropped)
+{
+    const shmrl_provider *provider = NULL;
+    shmrl_status status = shmrl_provider_find(tour->record->settings.provider, &provider);
+    if (status != SHMRL_OK || provider->clean == NULL || tour->limiter->keeps_stores_local)
+        return status;
+    struct store *store = NULL;
+    char error[SHMRL_STORE_ERROR_SIZE] = "";
+    uint64_t count = 0;
+    status = store_open_viewed(tour->limiter, &tour->view, tour->record, NO_GROUP, &store);
+    if (status == SHMRL_OK && !provider->clean(store->handle, &count, error))
+        status = store_fail(store, SHMRL_RATE_LIMIT_UNAVAILABLE, error);
+    *(uint64_t *)dropped += count;
+    store_close(store);
+    return status;
+}
+
+shmrl_status stores_clean(shmrl_limiter *limiter, uint64_t *dropped)
+{
+    return make_tour(limiter, NULL, clean, dropped);
+}
+
+/* One that is degraded has been let off its start check already. */
+static shmrl_status share_file(struct tour *tour, void *group)
+{
+    if (*tour->record->settings.path == '\0' || store_is_degraded(tour->health))
+        return SHMRL_OK;
+    struct store *store = NULL;
+    shmrl_status status = store_open_viewed(tour->limiter, &tour->view, tour->record,
+                                            *(const uint32_t *)group, &store);
+    if (status == SHMRL_OK)
+        status = store_check(store, SHMRL_CHECK_START);
+    store_close(store);
+    return status;
+}
+
+shmrl_status stores_share_files(shmrl_limiter *limiter, uint32_t group)
+{
+    return make_tour(limiter, NULL, share_file, &group);
+}
+
+bool shmrl_rule_may_wait(shmrl_rule *rule)
+{
+    if (rule == NULL)
+        return false;
+    const struct binding *binding = NULL;
+    const bool locked = rcu_enter();
+    (void)binding_get(rule, &binding);
+    const bool may_wait = binding_is_outside(binding);
+    rcu_leave(locked);
+    return may_wait;
+}
