@@ -22,16 +22,18 @@ LINK = $(CC) $(SANITIZER) -pthread $(CFLAGS) $(LDFLAGS)
 ifndef NO_RUN_PATH
 run_path = -Wl,-rpath,$(1)
 endif
+remove_empty = [ ! -d "$(DESTDIR)$(1)" ] || find "$(DESTDIR)$(1)" -type d -empty -delete
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 .PHONY: all install uninstall clean help
 
-all: ## build the library and the command
+all: ## build the library, the providers, the commands and the man pages
 
 install: ## install them under PREFIX, within DESTDIR
 
 uninstall: ## remove what install put there
+	$(call remove_empty,$(DATADIR)/shmrl)
 
 clean: ## remove everything that was built
 	rm -rf $(BUILD)

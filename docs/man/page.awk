@@ -1,0 +1,59 @@
+# Turns a page of the manual into the Markdown of a man page, for lowdown.
+# Variables: name, summary, and optionally part, the one "## " section to take.
+
+BEGIN {
+    print "# NAME\n\n" name " - " summary "\n\n# DESCRIPTION"
+    taking = part == ""
+    fenced = columns = 0
+}
+
+function without_links(text,    link, target) {
+    while (match(text, /\[[^][]*\]\([^)]*\)/)) {
+        link = target = substr(text, RSTART, RLENGTH)
+        sub(/^\[/, "", link)
+        sub(/\]\(.*/, "", link)
+        sub(/.*\]\((\.\.\/)?/, "", target)
+        sub(/(#.*)?\)$/, "", target)
+        if (target != "" && target != link)
+            link = link " (" target ")"
+        text = substr(text, 1, RSTART - 1) link substr(text, RSTART + RLENGTH)
+    }
+    return text
+}
+
+function split_row(row, cells,    count, i) {
+    gsub(/\\\|/, SUBSEP, row)
+    count = split(row, cells, / *\| */) - 1
+    for (i = 2; i <= count; i++)
+        gsub(SUBSEP, "|", cells[i])
+    return count
+}
+
+# Tables are too wide for a terminal, so a row becomes a term and its definition.
+function print_row(row,    cells, text, i) {
+    split_row(row, cells)
+    text = cells[columns]
+    for (i = 3; i < columns; i++) {
+        if (cells[i] != "")
+            text = text "  \n    " headings[i] ": " cells[i]
+    }
+    print "\n" cells[2] "\n: " text
+}
+
+/^ *```/ { fenced = !fenced }
+!fenced && /^## / && part != "" { taking = $0 == "## " part; next }
+!taking { next }
+fenced || /^ *```/ { print; next }
+
+/^# / { next }
+/^## / { print "# " toupper(substr($0, 4)); next }
+/^###/ { print substr($0, 2); next }
+/^\|[-:|]*$/ { next }
+/^\|/ && !columns { columns = split_row($0, headings); next }
+/^\|/ { print_row(without_links($0)); next }
+{ columns = 0; print without_links($0) }
+
+END {
+    print "\n# SEE ALSO\n\n**shmrl**(1), **shmrl**(3), **shmrl-policy**(5), **shmrl-watchdog**(8)\n"
+    print "The whole manual, with the `.md` pages named here, is installed in `share/doc/shmrl`."
+}
