@@ -11,15 +11,15 @@ usage() {
 packages_of() {
     case $1 in
     build) echo make gcc binutils libc6-dev pkg-config libck-dev liburcu-dev libssl-dev libyaml-dev libhiredis-dev libsqlite3-dev lowdown ;;
-    test) echo "$(packages_of build)" g++ check spin jq redis-server sqlite3 "$(packages_of nginx)" "$(packages_of php)" php-fpm libapache2-mod-php php-nyholm-psr7 "$(packages_of apache)" "$(packages_of watchdog)" iproute2 fail2ban man-db bash-completion ;;
+    test) echo "$(packages_of build)" g++ check spin jq redis-server sqlite3 "$(packages_of nginx)" "$(packages_of php)" php-fpm libapache2-mod-php php-nyholm-psr7 "$(packages_of apache)" "$(packages_of watchdog)" iproute2 fail2ban man-db bash-completion time ;;
     nginx) echo "$(packages_of build)" nginx nginx-dev ;;
     php) echo "$(packages_of build)" php-dev ;;
     apache) echo "$(packages_of build)" apache2 apache2-dev curl ;;
     watchdog) echo prometheus socat systemd tmux ;;
     deb) echo "$(packages_of nginx)" "$(packages_of php)" apache2-dev build-essential debhelper dh-php ;;
-    install) echo "$(packages_of deb)" "$(packages_of apache)" php-fpm fail2ban git man-db sudo systemd-container ;;
+    install) echo "$(packages_of deb)" "$(packages_of apache)" php-fpm redis-server fail2ban git man-db sudo systemd-container ;;
     bench) echo "$(packages_of nginx)" libnginx-mod-http-lua "$(packages_of apache)" "$(packages_of php)" php-apcu php-symfony-rate-limiter php-symfony-cache php-symfony-lock ;;
-    lint) echo "$(packages_of build)" check clang-format clang-tidy shellcheck lua-check php-dev php-codesniffer phpmd apache2-dev nginx-dev ;;
+    lint) echo "$(packages_of build)" check clang-format clang-tidy shellcheck gawk lua-check php-dev php-codesniffer phpmd apache2-dev nginx-dev ;;
     *) return 1 ;;
     esac
 }

@@ -22,12 +22,12 @@ page_blocks() {
         }' "$1"
 }
 
-# page_block PAGE LANGUAGE [HEADING]: prints the first such block, which must exist.
+# page_block PAGE LANGUAGE [HEADING [NUMBER]]: prints the first such block, or that one. It must exist.
 page_block() {
     local files
     mapfile -t files < <(page_blocks "$1" "$2" "$(mktemp -d blocks.XXXXXX)" "${3:-}")
-    ((${#files[@]})) || fail "$1 has no $2 block${3:+ under \"$3\"}"
-    cat "${files[0]}"
+    ((${#files[@]} >= ${4:-1})) || fail "$1 has no $2 block ${4:-1}${3:+ under \"$3\"}"
+    cat "${files[${4:-1} - 1]}"
 }
 
 # compile_example PROGRAM ARGUMENT...: builds against the shared library, with warnings fatal.
