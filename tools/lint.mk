@@ -5,14 +5,14 @@ LINT_HEADERS = $(call lint_files,*.h)
 TIDY_FLAGS = $(LANGUAGE) $(WARNINGS) $(LIBRARY_INCLUDES) -Itests -DSHMRL_STEP_HOOK \
 	-DCK_USE_CC_BUILTINS=0
 
-.PHONY: format lint lint-format lint-tidy lint-shell lint-lua
+.PHONY: format lint lint-format lint-tidy lint-shell lint-lua lint-awk
 
 format: ## lay out all C as .clang-format says
 	clang-format -i $(LINT_SOURCES) $(LINT_HEADERS)
 
-lint: ## run clang-format, clang-tidy, shellcheck and luacheck, installing what is missing
+lint: ## run clang-format, clang-tidy, shellcheck and the other linters, installing what is missing
 	@tools/packages.sh lint
-	@$(MAKE) --no-print-directory --keep-going lint-format lint-shell lint-lua lint-tidy
+	@$(MAKE) --no-print-directory --keep-going lint-format lint-shell lint-lua lint-awk lint-tidy
 
 lint-format:
 	@echo clang-format
@@ -26,8 +26,14 @@ lint-tidy:
 
 lint-shell:
 	@echo shellcheck
-	@shellcheck --external-sources .ci/run $(call lint_files,*.sh)
+	@shellcheck --external-sources .ci/run $(call lint_files,*.sh) $(call lint_files,*.bash) tools/debian/*.prerm
 
 lint-lua:
 	@echo luacheck
 	@luacheck --quiet --std ngx_lua $(call lint_files,*.lua)
+
+# With -o, gawk reads a program and runs none of it.
+lint-awk:
+	@echo gawk
+	@for file in $(call lint_files,*.awk); do \
+		gawk --lint=fatal --posix -o/dev/null -f $$file || exit; done
