@@ -2,6 +2,7 @@
 #include "support/support.h"
 
 #include <arpa/inet.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 static const struct address_prefixes whole = {32, 128};
@@ -123,31 +124,84 @@ static bool parse_with_libc(const char *text, uint128 *out)
     return true;
 }
 
-/* A real address, with one character changed in every second case. */
-static void draw_text(struct test_random *random, char text[INET6_ADDRSTRLEN])
+/* With groups of every length, and runs of zeros. */
+static void draw_groups(struct test_random *random, uint16_t groups[8])
 {
-    static const char characters[] = "0123456789aF.:";
+    const uint64_t zeros_in_four = test_random_between(random, 0, 3);
+    for (size_t i = 0; i < 8; i++) {
+        const uint16_t group =
+            (uint16_t)test_random_next(random) >> 4 * test_random_between(random, 0, 3);
+        groups[i] = test_random_between(random, 1, 4) <= zeros_in_four ? 0 : htons(group);
+    }
+}
+
+enum { EDITS_MAX = 3, TEXT_SIZE = INET6_ADDRSTRLEN + EDITS_MAX };
+
+/* A real address, with up to three characters changed, added or taken out. */
+static void draw_text(struct test_random *random, char text[TEXT_SIZE])
+{
+    static const char characters[] = "00123456789afAF...:::;@Gg`\xb0\xff";
     uint16_t groups[8];
-    for (size_t i = 0; i < TEST_COUNT(groups); i++)
-        groups[i] = (uint16_t)(test_random_next(random) * test_random_between(random, 0, 1));
-    inet_ntop(test_random_between(random, 0, 1) ? AF_INET : AF_INET6, groups, text,
-              INET6_ADDRSTRLEN);
-    if (test_random_between(random, 0, 1))
-        text[test_random_between(random, 0, strlen(text) - 1)] =
-            characters[test_random_between(random, 0, sizeof characters - 1)];
+    draw_groups(random, groups);
+    const uint64_t form = test_random_between(random, 0, 2);
+    inet_ntop(form == 0 ? AF_INET : AF_INET6, groups, text, INET6_ADDRSTRLEN);
+    if (form == 2 && strlen(text) < 30)
+        inet_ntop(AF_INET, groups, strrchr(text, ':') + 1, INET_ADDRSTRLEN);
+    for (uint64_t edits = test_random_between(random, 0, EDITS_MAX); edits > 0 && *text; edits--) {
+        char *at = text + test_random_between(random, 0, strlen(text) - 1);
+        const uint64_t edit = test_random_between(random, 0, 2);
+        memmove(at + (edit == 1), at + (edit == 2), strlen(at + (edit == 2)) + 1);
+        if (edit != 2)
+            *at = characters[test_random_between(random, 0, sizeof characters - 2)];
+    }
 }
 
 START_TEST(plain_addresses_are_read_as_the_c_library_reads_them)
 {
     struct test_random random = test_random_new(0);
-    for (unsigned i = 0; i < 100000; i++) {
-        char text[INET6_ADDRSTRLEN];
+    for (unsigned i = 0; i < 300000; i++) {
+        char text[TEXT_SIZE];
         draw_text(&random, text);
         struct address address;
         uint128 expected = 0;
         bool valid = parse_with_libc(text, &expected);
         require(parse(text, whole, &address) == valid, "\"%s\" is judged wrongly", text);
         require(!valid || address_number(address) == expected, "\"%s\" is read wrongly", text);
+    }
+}
+END_TEST
+
+START_TEST(every_octet_is_read_in_every_place)
+{
+    for (unsigned place = 0; place < 4; place++) {
+        for (unsigned value = 0; value < 1000; value++) {
+            unsigned octets[4] = {1, 1, 1, 1};
+            octets[place] = value;
+            char text[TEXT_SIZE];
+            snprintf(text, sizeof text, "%u.%u.%u.%u", octets[0], octets[1], octets[2], octets[3]);
+            struct address address;
+            uint128 expected = 0;
+            require(parse(text, whole, &address) == parse_with_libc(text, &expected) &&
+                        (value > 255 || address_number(address) == expected),
+                    "\"%s\" is read wrongly", text);
+        }
+    }
+}
+END_TEST
+
+START_TEST(ipv6_is_written_as_the_c_library_writes_it)
+{
+    struct test_random random = test_random_new(1);
+    for (unsigned i = 0; i < 100000; i++) {
+        struct sockaddr_in6 peer = {.sin6_family = AF_INET6};
+        draw_groups(&random, peer.sin6_addr.s6_addr16);
+        struct address address;
+        char expected[INET6_ADDRSTRLEN], text[ADDRESS_TEXT_SIZE];
+        require(address_from_socket((struct sockaddr *)&peer, &address), "a family is refused");
+        address_format(address, whole, text);
+        inet_ntop(AF_INET6, &peer.sin6_addr, expected, sizeof expected);
+        require(address_is_ipv4(address) || strcmp(text, expected) == 0, "%s is written as %s",
+                expected, text);
     }
 }
 END_TEST
@@ -176,9 +230,10 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = TEST_SUITE("address", what_is_not_one_subject_is_refused,
-                              plain_addresses_are_read_as_the_c_library_reads_them,
-                              a_range_holds_both_its_ends);
+    Suite *suite = TEST_SUITE(
+        "address", what_is_not_one_subject_is_refused,
+        plain_addresses_are_read_as_the_c_library_reads_them, every_octet_is_read_in_every_place,
+        ipv6_is_written_as_the_c_library_writes_it, a_range_holds_both_its_ends);
     test_add_loop(suite, a_spelling_gives_its_subject, TEST_COUNT(spellings));
     return suite;
 }
