@@ -1,7 +1,7 @@
 /* Holding an answer back until the limits have decided, and until their delay is over. */
 #include "module.h"
 
-/* A worker has one thread, and a rewrite script runs to its end in one call. */
+/* Only the event loop comes here, and a rewrite script runs to its end in one call. */
 static struct answer *capturing;
 
 static ngx_int_t hold_header(ngx_http_request_t *r)
@@ -45,34 +45,33 @@ static ngx_int_t release(ngx_http_request_t *r, const struct answer *answer)
     return ngx_http_output_filter(r, &(ngx_chain_t){.buf = answer->body});
 }
 
-/* A timer of its own, since subrequests share the connection's. */
-struct delay {
-    ngx_event_t timer; /* first: its data must be the connection, for the debug log */
-    ngx_http_request_t *request;
-    struct answer answer;
-};
-
-static void cancel_delay(void *data)
+static void cancel_hold(void *data)
 {
-    struct delay *delay = data;
-    if (delay->timer.timer_set)
-        ngx_del_timer(&delay->timer);
+    struct hold *hold = data;
+    if (hold->timer.timer_set)
+        ngx_del_timer(&hold->timer);
+    if (hold->errand != NULL)
+        errand_await(hold->errand, NULL);
 }
 
-static void end_delay(ngx_event_t *timer)
+void hold_wake(const struct hold *hold)
 {
-    const struct delay *delay = (const struct delay *)timer;
-    ngx_http_request_t *r = delay->request;
-    ngx_connection_t *connection = r->connection;
-    ngx_http_set_log_request(connection->log, r);
+    ngx_http_request_t *r = hold->request;
+    ngx_http_set_log_request(r->connection->log, r);
     if (r->read_event_handler == ngx_http_test_reading)
         r->read_event_handler = ngx_http_block_reading;
     r->write_event_handler = ngx_http_core_run_phases;
-    if (delay->answer.status == NGX_DECLINED) {
+}
+
+void hold_end(const struct hold *hold, ngx_int_t status)
+{
+    ngx_http_request_t *r = hold->request;
+    ngx_connection_t *connection = r->connection;
+    if (status == NGX_DECLINED) {
         r->phase_handler++;
         ngx_http_core_run_phases(r);
-    } else {
-        ngx_http_finalize_request(r, release(r, &delay->answer));
+    } else if (status != NGX_DONE) {
+        ngx_http_finalize_request(r, status);
     }
     ngx_http_run_posted_requests(connection);
 }
@@ -91,22 +90,38 @@ static ngx_int_t watch_client(ngx_http_request_t *r)
     return NGX_OK;
 }
 
-static ngx_int_t start_delay(ngx_http_request_t *r, const struct answer *answer,
-                             ngx_msec_t delay_ms)
+struct hold *hold_start(ngx_http_request_t *r, const struct answer *answer)
 {
-    ngx_http_cleanup_t *cleanup = ngx_http_cleanup_add(r, sizeof(struct delay));
+    ngx_http_cleanup_t *cleanup = ngx_http_cleanup_add(r, sizeof(struct hold));
     if (cleanup == NULL || watch_client(r) != NGX_OK)
-        return NGX_HTTP_INTERNAL_SERVER_ERROR;
-    struct delay *delay = cleanup->data;
-    *delay = (struct delay){
-        .timer = {.handler = end_delay, .data = r->connection, .log = r->connection->log},
+        return NULL;
+    struct hold *hold = cleanup->data;
+    *hold = (struct hold){
+        .timer = {.data = r->connection, .log = r->connection->log},
         .request = r,
         .answer = *answer,
     };
-    cleanup->handler = cancel_delay;
+    cleanup->handler = cancel_hold;
     r->write_event_handler = ngx_http_request_empty_handler;
+    return hold;
+}
+
+static void end_delay(ngx_event_t *timer)
+{
+    const struct hold *hold = (const struct hold *)timer;
+    hold_wake(hold);
+    hold_end(hold, release(hold->request, &hold->answer));
+}
+
+static ngx_int_t start_delay(ngx_http_request_t *r, const struct answer *answer,
+                             ngx_msec_t delay_ms)
+{
+    struct hold *hold = hold_start(r, answer);
+    if (hold == NULL)
+        return NGX_HTTP_INTERNAL_SERVER_ERROR;
+    hold->timer.handler = end_delay;
     ngx_time_update(); /* a busy worker's cached time is behind, and the timer would be early */
-    ngx_add_timer(&delay->timer, delay_ms);
+    ngx_add_timer(&hold->timer, delay_ms);
     return NGX_DONE;
 }
 

@@ -128,46 +128,95 @@ static ngx_int_t conclude(ngx_http_request_t *r, shmrl_status status, struct acc
     return set_headers(r->main, status, account);
 }
 
-static shmrl_status consume(ngx_http_request_t *r, const struct bill *bill, struct account *account,
-                            ngx_msec_t *delay_ms)
+/* The purchase's decisions are already at the account's end. */
+static void enter(ngx_http_request_t *r, const struct purchase *purchase, struct account *account,
+                  struct toll *toll)
 {
-    const shmrl_request *requests = bill->requests + bill->first;
-    const size_t count = SHMRL_COMPOSED_MAX - bill->first;
-    shmrl_decision *decisions = account->decisions + account->count;
-    const bool is_first = account->count == 0;
-    shmrl_decision later;
-    const shmrl_status status =
-        shmrl_consume_all(requests, count, decisions, is_first ? &account->verdict : &later);
-    account->count += count;
-    *delay_ms =
-        is_first ? account->verdict.delay_ms : server_join_verdict(&account->verdict, &later);
-    if (status != SHMRL_OK)
-        log_failure(r, status, shmrl_last_error());
-    for (size_t index = 0; index < count; index++) {
-        if (decisions[index].reason != SHMRL_REASON_OK)
-            log_decision(r, &requests[index], &decisions[index]);
+    if (account->count == 0) {
+        account->verdict = purchase->verdict;
+        toll->delay_ms = purchase->verdict.delay_ms;
+    } else {
+        toll->delay_ms = server_join_verdict(&account->verdict, &purchase->verdict);
     }
-    return status;
+    account->count += purchase->count;
+    toll->refusal = conclude(r, purchase->status, account);
 }
 
-ngx_int_t charge(ngx_http_request_t *r, enum reach reach, ngx_msec_t *delay_ms)
+void charge_complete(ngx_http_request_t *r, const struct purchase *purchase, struct toll *toll)
 {
-    const struct account *old = account_of(r);
+    account_set_busy(r, false);
+    struct account *account = account_extend(r->pool, account_of(r), purchase->count);
+    toll->refusal = NGX_HTTP_INTERNAL_SERVER_ERROR;
+    if (account == NULL)
+        return;
+    memcpy(account->decisions + account->count, purchase->decisions,
+           purchase->count * sizeof *purchase->decisions);
+    enter(r, purchase, account, toll);
+}
+
+static ngx_int_t refuse(ngx_http_request_t *r, shmrl_status status, const char *cause)
+{
+    log_failure(&site_of(r)->server, logbook_of(r), status, cause);
+    struct account *account = account_extend(r->pool, account_of(r), 0);
+    if (account == NULL)
+        return NGX_HTTP_INTERNAL_SERVER_ERROR;
+    account->verdict = (shmrl_decision){.reason = SHMRL_REASON_NOT_APPLIED};
+    return conclude(r, status, account);
+}
+
+/* Threads are not started for a site that has no store. A rule that is moved to one meanwhile still
+ * has to hold. */
+static bool needs_thread(ngx_http_request_t *r, const struct purchase *purchase)
+{
+    bool may_wait = false;
+    for (size_t index = 0; !may_wait && index < purchase->count; index++)
+        may_wait = shmrl_rule_may_wait(purchase->requests[index].rule);
+    if (may_wait && site_of(r)->threads == NULL)
+        log_failure(purchase->server, purchase->log, SHMRL_RATE_LIMIT_CONFIGURATION_INVALID,
+                    "the policy has got its first store since nginx started; workers wait for it "
+                    "until nginx is reloaded and they get threads");
+    return may_wait && site_of(r)->threads != NULL;
+}
+
+static void pay(ngx_http_request_t *r, const struct bill *bill, struct toll *toll)
+{
+    struct purchase purchase;
+    purchase.server = &site_of(r)->server;
+    purchase.requests = bill->requests + bill->first;
+    purchase.count = SHMRL_COMPOSED_MAX - bill->first;
+    purchase.client = text_of(r->connection->addr_text);
+    purchase.log = logbook_of(r);
+    if (needs_thread(r, &purchase)) {
+        toll->errand = errand_send(r, &purchase);
+        account_set_busy(r, toll->errand != NULL);
+        toll->refusal = toll->errand != NULL
+                            ? NGX_AGAIN
+                            : refuse(r, SHMRL_RATE_LIMIT_UNAVAILABLE, "the thread pool is full");
+        return;
+    }
+    struct account *account = account_extend(r->pool, account_of(r), purchase.count);
+    toll->refusal = NGX_HTTP_INTERNAL_SERVER_ERROR;
+    if (account == NULL)
+        return;
+    purchase.decisions = account->decisions + account->count;
+    purchase_make(&purchase);
+    enter(r, &purchase, account, toll);
+}
+
+void charge(ngx_http_request_t *r, enum reach reach, struct toll *toll)
+{
+    const struct account *account = account_of(r);
+    toll->reach = reach;
+    /* Subrequests take turns, or each could be charged under the same rule. */
+    toll->refusal = account_is_busy(r) ? NGX_AGAIN : NGX_OK;
     /* The error page of a refusal is not refused in turn. */
-    if (old != NULL && old->is_refused)
-        return NGX_OK;
+    if (toll->refusal != NGX_OK || (account != NULL && account->is_refused))
+        return;
     struct bill bill;
     struct server_message error;
     /* The outer limits are about the client's request, which its own location may have freed. */
-    const bool is_valid = gather(r, r == r->main ? reach : REACH_LOCATIONS, old, &bill, &error);
-    if (is_valid && bill.first == SHMRL_COMPOSED_MAX)
-        return NGX_OK;
-    struct account *account = account_extend(r->pool, old, SHMRL_COMPOSED_MAX - bill.first);
-    if (account == NULL)
-        return NGX_HTTP_INTERNAL_SERVER_ERROR;
-    if (is_valid)
-        return conclude(r, consume(r, &bill, account, delay_ms), account);
-    log_failure(r, SHMRL_RATE_LIMIT_CONFIGURATION_INVALID, error.text);
-    account->verdict = (shmrl_decision){.reason = SHMRL_REASON_NOT_APPLIED};
-    return conclude(r, SHMRL_RATE_LIMIT_CONFIGURATION_INVALID, account);
+    if (!gather(r, r == r->main ? reach : REACH_LOCATIONS, account, &bill, &error))
+        toll->refusal = refuse(r, SHMRL_RATE_LIMIT_CONFIGURATION_INVALID, error.text);
+    else if (bill.first < SHMRL_COMPOSED_MAX)
+        pay(r, &bill, toll);
 }

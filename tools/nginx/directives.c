@@ -169,6 +169,8 @@ ngx_command_t directives[] = {
     DIRECTIVE("shmrl_limit", ANY_SCOPE | NGX_CONF_1MORE, read_limit, LOC),
     DIRECTIVE("shmrl_headers", ANY_SCOPE | NGX_CONF_TAKE1, read_headers, LOC),
     DIRECTIVE("shmrl_metrics", NGX_HTTP_LOC_CONF | NGX_CONF_NOARGS, read_metrics, MAIN),
+    {ngx_string("shmrl_thread_pool"), NGX_HTTP_MAIN_CONF | NGX_CONF_TAKE1, ngx_conf_set_str_slot,
+     NGX_HTTP_MAIN_CONF_OFFSET, offsetof(struct site, thread_pool), NULL},
     ngx_null_command,
 };
 

@@ -45,6 +45,9 @@ struct site {
     ngx_uint_t account_index; /* the variable whose slot holds a request's account */
     ngx_http_handler_pt rewrite_handler;
     ngx_http_handler_pt realip_handler; /* NULL in an nginx without realip */
+    ngx_str_t thread_pool;              /* its name, if one is given */
+    bool has_stores;
+    struct ngx_thread_pool_s *threads; /* NULL if there were no stores when nginx started */
 };
 
 /* What one request has been charged. */
@@ -81,6 +84,37 @@ static inline void account_keep(ngx_http_request_t *r, struct account *account)
     r->main->variables[site_of(r)->account_index].data = (u_char *)account;
 }
 
+/* Whether it, or one of its subrequests, has an errand out. The slot has a flag to spare. */
+static inline bool account_is_busy(ngx_http_request_t *r)
+{
+    return r->main->variables[site_of(r)->account_index].escape;
+}
+
+static inline void account_set_busy(ngx_http_request_t *r, bool is_busy)
+{
+    r->main->variables[site_of(r)->account_index].escape = is_busy;
+}
+
+struct logbook {
+    void (*write)(void *context, ngx_uint_t level, const char *line);
+    void *context;
+};
+
+/* One call to the library, with all that it needs apart from the request. */
+struct purchase {
+    const struct server *server;
+    const shmrl_request *requests;
+    size_t count;
+    struct server_text client;
+    struct logbook log;
+    shmrl_decision *decisions;
+    shmrl_decision verdict;
+    shmrl_status status;
+};
+
+struct hold;
+struct errand;
+
 /* ---- directives.c ---- */
 
 extern ngx_command_t directives[];
@@ -105,13 +139,40 @@ ngx_int_t phases_install(ngx_conf_t *cf, struct site *site);
 /* Lets the text of a "return" show the decision, which would otherwise come after it. */
 void phases_charge_if_returning(ngx_http_request_t *r);
 
+/* Goes on with a request whose errand has come back. */
+void phases_resume(struct hold *hold, const struct purchase *purchase);
+
 /* ---- charge.c ---- */
 
 enum reach { REACH_ALL, REACH_LOCATIONS /* leaves out the limits of http and server */ };
 
+/* The outcome of charging a request at one point on its way. */
+struct toll {
+    ngx_int_t
+        refusal; /* the status to refuse it with; NGX_OK if there is none; NGX_AGAIN to wait */
+    ngx_msec_t delay_ms;
+    struct errand *errand; /* to wait for; NULL if it is another subrequest's */
+    enum reach reach;
+    bool is_taken;
+};
+
 /* Charges those limits of the current scope that apply and have not counted this request yet, and
- * sets the headers. Returns NGX_OK, having set `delay_ms`, or the status to refuse it with. */
-ngx_int_t charge(ngx_http_request_t *r, enum reach reach, ngx_msec_t *delay_ms);
+ * sets the headers. */
+void charge(ngx_http_request_t *r, enum reach reach, struct toll *toll);
+
+/* The rest of that, for a purchase that an errand has made. */
+void charge_complete(ngx_http_request_t *r, const struct purchase *purchase, struct toll *toll);
+
+/* ---- errand.c ---- */
+
+/* Gives the site its thread pool. */
+ngx_int_t errands_enable(ngx_conf_t *cf, struct site *site);
+
+/* NULL if the pool's queue is full, or memory. */
+struct errand *errand_send(ngx_http_request_t *r, const struct purchase *purchase);
+
+/* With NULL, nobody waits for it any more. */
+void errand_await(struct errand *errand, struct hold *hold);
 
 /* ---- answer.c ---- */
 
@@ -125,6 +186,24 @@ struct answer {
 /* Runs the rewrite module's handler, and holds back whatever it would have sent. */
 void answer_capture(ngx_http_request_t *r, ngx_http_handler_pt handler, struct answer *out);
 
+/* A request that is waiting. It has a timer of its own, since subrequests share the connection's.
+ */
+struct hold {
+    ngx_event_t timer; /* first: its data must be the connection, for the debug log */
+    ngx_http_request_t *request;
+    struct answer answer;
+    struct errand *errand;
+    enum reach reach;
+};
+
+/* The phase handler then returns NGX_DONE. NULL on failure. */
+struct hold *hold_start(ngx_http_request_t *r, const struct answer *answer);
+
+/* Call the first before touching the request again, and the second with what the phase handler
+ * would have returned. */
+void hold_wake(const struct hold *hold);
+void hold_end(const struct hold *hold, ngx_int_t status);
+
 /* Gives the answer, on a timer if there is a delay. A phase handler returns the result. */
 ngx_int_t answer_give(ngx_http_request_t *r, const struct answer *answer, ngx_msec_t delay_ms);
 
@@ -133,10 +212,14 @@ ngx_int_t answer_give(ngx_http_request_t *r, const struct answer *answer, ngx_ms
 ngx_int_t variables_add(ngx_conf_t *cf);
 ngx_int_t metrics_handler(ngx_http_request_t *r);
 
-/* Both are throttled. */
-void log_failure(ngx_http_request_t *r, shmrl_status status, const char *cause);
-void log_decision(ngx_http_request_t *r, const shmrl_request *request,
-                  const shmrl_decision *decision);
+struct logbook logbook_of(ngx_http_request_t *r);
+
+/* Throttled. */
+void log_failure(const struct server *server, struct logbook log, shmrl_status status,
+                 const char *cause);
+
+/* Calls the library, and logs what it refused. Any thread may. */
+void purchase_make(struct purchase *purchase);
 
 #pragma GCC visibility pop
 

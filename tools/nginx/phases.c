@@ -1,15 +1,14 @@
 /* Where in nginx's handling of a request the limits are charged. */
 #include "module.h"
 
-/* The outcome of charging a request at one point on its way. */
-struct toll {
-    ngx_int_t refusal; /* NGX_OK if there is none */
-    ngx_msec_t delay_ms;
-    bool is_taken;
-};
+/* How often a subrequest looks whether the errand of another has come back. */
+#define TURN_MS 2
 
 /* Set while a rewrite script runs in a scope that has limits. */
 static struct toll *script_toll;
+
+static ngx_int_t wait_for_errand(ngx_http_request_t *r, const struct toll *toll,
+                                 const struct answer *answer);
 
 static ngx_int_t finish(ngx_http_request_t *r, const struct toll *toll, const struct answer *answer)
 {
@@ -18,9 +17,45 @@ static ngx_int_t finish(ngx_http_request_t *r, const struct toll *toll, const st
         return NGX_HTTP_CLOSE;
     if (toll->refusal == NGX_OK)
         return answer_give(r, answer, toll->delay_ms);
+    if (toll->refusal == NGX_AGAIN)
+        return wait_for_errand(r, toll, answer);
     ngx_http_clear_location(r);
     ngx_http_clear_content_length(r);
     return toll->refusal;
+}
+
+void phases_resume(struct hold *hold, const struct purchase *purchase)
+{
+    struct toll toll = {0};
+    hold_wake(hold);
+    if (purchase != NULL)
+        charge_complete(hold->request, purchase, &toll);
+    else
+        charge(hold->request, hold->reach, &toll);
+    hold_end(hold, finish(hold->request, &toll, &hold->answer));
+}
+
+static void try_again(ngx_event_t *timer)
+{
+    phases_resume((struct hold *)timer, NULL);
+}
+
+static ngx_int_t wait_for_errand(ngx_http_request_t *r, const struct toll *toll,
+                                 const struct answer *answer)
+{
+    struct hold *hold = hold_start(r, answer);
+    if (hold == NULL) {
+        account_set_busy(r, toll->errand == NULL);
+        return NGX_HTTP_INTERNAL_SERVER_ERROR;
+    }
+    hold->reach = toll->reach;
+    hold->errand = toll->errand;
+    hold->timer.handler = try_again;
+    if (hold->errand != NULL)
+        errand_await(hold->errand, hold);
+    else
+        ngx_add_timer(&hold->timer, TURN_MS);
+    return NGX_DONE;
 }
 
 static ngx_int_t before_access(ngx_http_request_t *r)
@@ -28,7 +63,7 @@ static ngx_int_t before_access(ngx_http_request_t *r)
     if (scope_of(r)->count == 0)
         return NGX_DECLINED;
     struct toll toll = {0};
-    toll.refusal = charge(r, REACH_ALL, &toll.delay_ms);
+    charge(r, REACH_ALL, &toll);
     return finish(r, &toll, &(struct answer){.status = NGX_DECLINED});
 }
 
@@ -39,8 +74,10 @@ static void charge_early(ngx_http_request_t *r, enum reach reach, struct toll *t
     if (toll->is_taken)
         return;
     toll->is_taken = true;
-    toll->refusal = realip == NULL || realip(r) == NGX_DECLINED ? charge(r, reach, &toll->delay_ms)
-                                                                : NGX_HTTP_INTERNAL_SERVER_ERROR;
+    if (realip == NULL || realip(r) == NGX_DECLINED)
+        charge(r, reach, toll);
+    else
+        toll->refusal = NGX_HTTP_INTERNAL_SERVER_ERROR;
 }
 
 void phases_charge_if_returning(ngx_http_request_t *r)

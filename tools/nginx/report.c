@@ -1,4 +1,4 @@
-/* The decision as variables, and the metrics page. */
+/* The decision as variables and in the log, and the metrics page. */
 #include "module.h"
 
 #include <stdlib.h>
@@ -68,7 +68,7 @@ ngx_int_t metrics_handler(ngx_http_request_t *r)
     size_t length = 0;
     const shmrl_status status = shmrl_metrics(site_of(r)->server.limiter, &text, &length);
     if (status != SHMRL_OK) {
-        log_failure(r, status, shmrl_last_error());
+        log_failure(&site_of(r)->server, logbook_of(r), status, shmrl_last_error());
         return NGX_HTTP_SERVICE_UNAVAILABLE;
     }
     cleanup->handler = free;
@@ -78,22 +78,48 @@ ngx_int_t metrics_handler(ngx_http_request_t *r)
     return ngx_http_send_response(r, NGX_HTTP_OK, &type, &body);
 }
 
-void log_failure(ngx_http_request_t *r, shmrl_status status, const char *cause)
+static void write_line(void *log, ngx_uint_t level, const char *line)
 {
-    if (server_may_log_failure(&site_of(r)->server, status))
-        ngx_log_error(NGX_LOG_ERR, r->connection->log, 0, "shmrl: %s: %s",
-                      shmrl_status_name(status), cause);
+    ngx_log_error(level, (ngx_log_t *)log, 0, "%s", line);
 }
 
-void log_decision(ngx_http_request_t *r, const shmrl_request *request,
-                  const shmrl_decision *decision)
+struct logbook logbook_of(ngx_http_request_t *r)
+{
+    return (struct logbook){write_line, r->connection->log};
+}
+
+void log_failure(const struct server *server, struct logbook log, shmrl_status status,
+                 const char *cause)
 {
     struct server_message line;
-    const ngx_uint_t level = decision->allowed ? NGX_LOG_WARN : NGX_LOG_ERR;
+    if (!server_may_log_failure(server, status))
+        return;
+    (void)server_fail(&line, "shmrl: %s: %s", shmrl_status_name(status), cause);
+    log.write(log.context, NGX_LOG_ERR, line.text);
+}
+
+static void log_decision(const struct purchase *purchase, size_t index)
+{
+    const shmrl_decision *decision = &purchase->decisions[index];
+    struct server_message line;
     if (decision->reason == SHMRL_REASON_STORE_ERROR)
-        log_failure(r, SHMRL_RATE_LIMIT_UNAVAILABLE, shmrl_last_error());
+        log_failure(purchase->server, purchase->log, SHMRL_RATE_LIMIT_UNAVAILABLE,
+                    shmrl_last_error());
     else if (server_is_denial(decision) &&
-             server_denial_line(&site_of(r)->server, request, decision,
-                                text_of(r->connection->addr_text), &line))
-        ngx_log_error(level, r->connection->log, 0, "%s", line.text);
+             server_denial_line(purchase->server, &purchase->requests[index], decision,
+                                purchase->client, &line))
+        purchase->log.write(purchase->log.context, decision->allowed ? NGX_LOG_WARN : NGX_LOG_ERR,
+                            line.text);
+}
+
+void purchase_make(struct purchase *purchase)
+{
+    purchase->status = shmrl_consume_all(purchase->requests, purchase->count, purchase->decisions,
+                                         &purchase->verdict);
+    if (purchase->status != SHMRL_OK)
+        log_failure(purchase->server, purchase->log, purchase->status, shmrl_last_error());
+    for (size_t index = 0; index < purchase->count; index++) {
+        if (purchase->decisions[index].reason != SHMRL_REASON_OK)
+            log_decision(purchase, index);
+    }
 }

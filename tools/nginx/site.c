@@ -54,11 +54,19 @@ static ngx_int_t find_rule(struct limit *limit, shmrl_limiter *limiter, shmrl_ru
     return complain(log, &limit->place, error.text);
 }
 
+static bool note_store(void *site, const shmrl_store_info *store)
+{
+    (void)store;
+    ((struct site *)site)->has_stores = true;
+    return false;
+}
+
 /* Only the handles of the site's own limiter are kept. */
 static ngx_int_t find_rules(struct site *site, shmrl_limiter *limiter, ngx_log_t *log)
 {
     struct limit **limits = site->limits.elts;
     ngx_int_t status = NGX_OK;
+    (void)shmrl_stores(limiter, note_store, site);
     for (ngx_uint_t index = 0; index < site->limits.nelts; index++) {
         shmrl_rule *rule = NULL;
         if (find_rule(limits[index], limiter, &rule, log) != NGX_OK)
@@ -109,7 +117,7 @@ static ngx_int_t attach(struct site *site, ngx_log_t *log)
     return find_rules(site, site->server.limiter, log);
 }
 
-ngx_int_t site_check(ngx_conf_t *cf, struct site *site)
+static ngx_int_t check_source(ngx_conf_t *cf, struct site *site)
 {
     if (site->source.policy != NULL)
         return check_policy(site, cf->log);
@@ -119,6 +127,13 @@ ngx_int_t site_check(ngx_conf_t *cf, struct site *site)
         return NGX_OK;
     return complain(cf->log, &site->first_use,
                     "the http block needs shmrl_policy or shmrl_segment for the directive");
+}
+
+ngx_int_t site_check(ngx_conf_t *cf, struct site *site)
+{
+    if (check_source(cf, site) != NGX_OK)
+        return NGX_ERROR;
+    return site->has_stores || site->thread_pool.len > 0 ? errands_enable(cf, site) : NGX_OK;
 }
 
 /* For what no check foresees, such as a full /dev/shm. A failure here would end the master, so a
