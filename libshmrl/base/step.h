@@ -1,5 +1,7 @@
 /* The points between the steps of each protocol. A test build calls a hook at each, so that tests
- * can stall, stop or kill a process just there. Other builds compile them to nothing. */
+ * can stall, stop or kill a process just there. Other builds compile them to nothing.
+ *
+ * Each stands at one place in the code, and tests/crash fails for one that it never reaches. */
 #ifndef SHMRL_BASE_STEP_H
 #define SHMRL_BASE_STEP_H
 
@@ -16,12 +18,19 @@ enum step {
     STEP_LEVEL_COMPLETE,   /* before it is published */
     STEP_APPLY_LOCKED,     /* holding the writers' lock */
     STEP_REGISTRY_WRITTEN, /* before the new policy is published */
+    STEP_POLICY_PUBLISHED, /* before the counters of edited rules are converted */
     STEP_REGISTRY_COPIED,  /* a reader, before it checks that the policy has not moved */
     STEP_SEGMENT_BUILT,    /* before a new segment gets its name */
+    /* The keeper's. */
     STEP_SNAPSHOT_WRITTEN, /* before a snapshot or its key replaces the old file */
     STEP_ENTRY_MERGED,     /* one counter of a snapshot or of another segment */
-    STEP_REPAIRING,        /* between the parts of a repair */
-    STEP_HANDING_OVER,     /* between the parts of giving a segment its name back */
+    STEP_LENGTH_REPAIRED,  /* before the header is looked at */
+    STEP_HEADER_REPAIRED,  /* its fixed part, before the levels and the serial */
+    /* A handover's. */
+    STEP_MARKED_AS_MOVING, /* before a successor is built */
+    STEP_SECOND_NAME_SET,  /* before the first one is */
+    STEP_TAKING_NAME,      /* from whatever has it */
+    STEP_SUPERSEDED,       /* before the last charges are copied */
     STEP_COUNT
 };
 

@@ -109,4 +109,5 @@ shmrl_status exchange_stage(struct segment *segment, const void *bytes, size_t s
 void exchange_publish(struct segment *segment)
 {
     __atomic_fetch_add(&segment->header->generation, NEXT_POLICY, __ATOMIC_SEQ_CST);
+    STEP(STEP_POLICY_PUBLISHED);
 }

@@ -31,7 +31,7 @@ static shmrl_status supersede(const struct view *old, shmrl_limiter *successor,
                               shmrl_upkeep *upkeep)
 {
     segment_set_fate(old->segment, FATE_SUPERSEDED);
-    STEP(STEP_HANDING_OVER);
+    STEP(STEP_SUPERSEDED);
     (void)usleep(STRAGGLERS_US);
     return copy_counters(old, successor, upkeep);
 }
@@ -77,7 +77,7 @@ static shmrl_status take_name(shmrl_keeper *keeper, int descriptor)
         (void)custody_link(&keeper->custody, intruder, CUSTODY_INTRUDER);
         (void)close(intruder);
     }
-    STEP(STEP_HANDING_OVER);
+    STEP(STEP_TAKING_NAME);
     if (!custody_link(&keeper->custody, descriptor, keeper->path))
         return fail_unavailable("cannot give %s its name back: %m", keeper->path);
     return SHMRL_OK;
@@ -88,7 +88,7 @@ static shmrl_status hold(const shmrl_keeper *keeper, int descriptor)
     if (!custody_link(&keeper->custody, descriptor, CUSTODY_SEGMENT))
         return fail_unavailable("cannot link segment \"%s\" into %s: %m", keeper->name,
                                 keeper->custody.path);
-    STEP(STEP_HANDING_OVER);
+    STEP(STEP_SECOND_NAME_SET);
     return SHMRL_OK;
 }
 
@@ -166,7 +166,7 @@ static shmrl_status hand_over(shmrl_keeper *keeper, struct segment *successor,
 static shmrl_status replace(shmrl_keeper *keeper, const struct stat *file)
 {
     segment_set_fate(keeper->view.segment, FATE_MOVING);
-    STEP(STEP_HANDING_OVER);
+    STEP(STEP_MARKED_AS_MOVING);
     struct segment *successor = NULL;
     shmrl_limiter *limiter = NULL;
     shmrl_status status = build_successor(keeper, file, &successor);

@@ -236,14 +236,14 @@ shmrl_status repair_file(const char *name, int descriptor, uint64_t max_capacity
     backup->was_cut |= *repaired != 0;
     if (*repaired != 0 && !restore_length(descriptor, &known))
         return fail_unavailable("segment \"%s\" was truncated, and cannot be made whole: %m", name);
-    STEP(STEP_REPAIRING);
+    STEP(STEP_LENGTH_REPAIRED);
 
     struct segment_header *header =
         mmap(NULL, HEADER_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     if (header == MAP_FAILED)
         return fail_unavailable("cannot map segment \"%s\": %m", name);
     bool was_wrong = put_back(header, good, FIXED_PART_SIZE);
-    STEP(STEP_REPAIRING);
+    STEP(STEP_HEADER_REPAIRED);
     was_wrong |= repair_levels(header, descriptor, max_capacity, &known);
     was_wrong |= repair_serial(header, good);
     was_wrong |= repair_restored_keys(header, good);

@@ -1,13 +1,9 @@
-/* A victim is killed or stopped in the middle of its work. Survivors must finish the same work
+/* A victim is killed or stopped at a random instruction. Survivors must finish the same work
  * while it stays that way, and afterwards every count must add up. */
-#include "support/race/crew.h"
 #include "support/race/live.h"
-
-#include "base/step.h"
+#include "support/race/strike.h"
 
 #include <signal.h>
-#include <sys/wait.h>
-#include <time.h>
 
 enum {
     SUBJECTS = 600,
@@ -19,15 +15,15 @@ enum {
 };
 
 /* The signal comes `delay_ns` after the victim reaches `step` for the `visit`th time. */
-struct strike {
+struct timed_strike {
     int signal;
     enum step step;
     unsigned visit;
-    long delay_ns;
+    uint64_t delay_ns;
 };
 
 struct round {
-    struct strike strike;
+    struct timed_strike strike;
     const char *segment;
     const char *policies[2];
     atomic_uint visits;
@@ -38,20 +34,12 @@ struct round {
 };
 
 static struct round *this_round;
-static timer_t timer;
 
 static void strike_when_due(enum step step)
 {
-    const struct strike *strike = &this_round->strike;
-    if (step != strike->step || ++this_round->visits != strike->visit)
-        return;
-    if (strike->delay_ns == 0) {
-        raise(strike->signal);
-        return;
-    }
-    /* A timer's signal lands on any instruction, however the scheduler treats the parent. */
-    struct itimerspec once = {.it_value.tv_nsec = strike->delay_ns};
-    require(timer_settime(timer, 0, &once, NULL) == 0, "cannot set the timer");
+    const struct timed_strike *strike = &this_round->strike;
+    if (step == strike->step && ++this_round->visits == strike->visit)
+        strike_after(strike->signal, strike->delay_ns);
 }
 
 static void charge(shmrl_rule *rule, unsigned subject)
@@ -72,9 +60,6 @@ static void charge_as_victim(shmrl_rule *rule, unsigned subject)
 static void be_the_victim(void *context, unsigned worker)
 {
     (void)context, (void)worker;
-    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL,
-                             .sigev_signo = this_round->strike.signal};
-    require(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0, "cannot make a timer");
     step_hook = strike_when_due;
 
     shmrl_limiter *writer = live_open(this_round->policies[0]);
@@ -136,7 +121,7 @@ static void assert_counts_add_up(shmrl_limiter *limiter)
     census_free(&census);
 }
 
-static void prepare_round(struct strike strike)
+static void prepare_round(struct timed_strike strike)
 {
     static const char *segment;
     static const char *policies[2];
@@ -163,15 +148,12 @@ static void rival(void *context, unsigned worker)
 }
 
 /* Returns false if the victim finished before the signal came. */
-static bool play_round(struct strike strike, bool with_rival)
+static bool play_round(struct timed_strike strike, bool with_rival)
 {
     prepare_round(strike);
     pid_t racing = with_rival ? child_start(rival, NULL, 0) : 0;
     pid_t victim = child_start(be_the_victim, NULL, 0);
-    int status = child_wait(victim);
-    bool killed = WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
-    require(status == 0 || killed || WIFSTOPPED(status), "the victim ended with %#x",
-            (unsigned)status);
+    const bool landed = strike_landed(victim);
 
     /* A survivor that waited for the victim would never return, and the test would time out. */
     this_round->survivors_may_start = 1;
@@ -181,9 +163,8 @@ static bool play_round(struct strike strike, bool with_rival)
     shmrl_limiter *limiter = attach();
     assert_counts_add_up(limiter);
 
-    if (WIFSTOPPED(status)) {
-        kill(victim, SIGCONT);
-        child_join(victim);
+    if (landed) {
+        strike_release(victim, strike.signal);
         assert_counts_add_up(limiter);
     }
     /* One of the two differs from the running policy, and needs the writers' lock. */
@@ -191,20 +172,8 @@ static bool play_round(struct strike strike, bool with_rival)
     assert_ok(test_update_file(limiter, this_round->policies[1], NULL));
     shmrl_close(limiter);
     assert_ok(shmrl_destroy(this_round->segment));
-    return status != 0;
+    return landed;
 }
-
-START_TEST(a_process_killed_or_stopped_at_any_step_holds_nobody_up)
-{
-    enum step step = (enum step)_i;
-    static const unsigned visits[] = {1, 2, 3, 17, 33, 34};
-    for (size_t i = 0; i < 2 * TEST_COUNT(visits); i++) {
-        struct strike strike = {i % 2 == 0 ? SIGKILL : SIGSTOP, step, visits[i / 2], 0};
-        require(play_round(strike, false) || strike.visit > 1, "the victim never took step %d",
-                step);
-    }
-}
-END_TEST
 
 /* Where the timer starts, for an update, an insert, growth and an apply. */
 static const struct {
@@ -220,9 +189,10 @@ START_TEST(a_thousand_kills_and_stops_at_random_moments_corrupt_nothing)
 {
     for (unsigned struck = 0; struck < RANDOM_ROUNDS;) {
         size_t activity = struck / 2 % TEST_COUNT(activities);
-        struct strike strike = {struck % 2 == 0 ? SIGKILL : SIGSTOP, activities[activity].step,
-                                (unsigned)worker_random(1, activities[activity].most_visits),
-                                (long)worker_random(1, activities[activity].most_delay_ns)};
+        struct timed_strike strike = {struck % 2 == 0 ? SIGKILL : SIGSTOP,
+                                      activities[activity].step,
+                                      (unsigned)worker_random(1, activities[activity].most_visits),
+                                      worker_random(1, activities[activity].most_delay_ns)};
         struck += play_round(strike, worker_random(0, 1) == 1);
     }
 }
@@ -230,9 +200,5 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite =
-        TEST_SUITE("signals", a_thousand_kills_and_stops_at_random_moments_corrupt_nothing);
-    test_add_loop(suite, a_process_killed_or_stopped_at_any_step_holds_nobody_up,
-                  STEP_SEGMENT_BUILT + 1);
-    return suite;
+    return TEST_SUITE("signals", a_thousand_kills_and_stops_at_random_moments_corrupt_nothing);
 }

@@ -136,7 +136,7 @@ static shmrl_rule *watched_rule;
 
 static void inspect_at_each_stage(enum step step)
 {
-    if (step == STEP_HANDING_OVER)
+    if (step >= STEP_MARKED_AS_MOVING)
         assert_blocked(watched_rule, 0, 10);
 }
 

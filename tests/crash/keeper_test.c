@@ -1,5 +1,7 @@
-/* A keeper is killed in the middle of its work, at every step and at random moments. */
-#include "site.h"
+/* A keeper is killed, or stopped and later resumed, at each step that it takes. It is also killed
+ * at random moments. */
+#include "crash/walk.h"
+#include "upkeep/site.h"
 
 #include <glob.h>
 #include <signal.h>
@@ -15,8 +17,8 @@ struct trial {
     uint64_t third;
     shmrl_limiter *worker;
     shmrl_limiter *newcomer;
-    unsigned fatal_step;     /* 0: none */
-    uint64_t fatal_delay_us; /* likewise */
+    struct strike *strike;
+    uint64_t fatal_delay_us; /* 0: none */
     uint64_t *duration_us;   /* of the work, if it was finished */
     const struct scenario *scenario;
 };
@@ -27,6 +29,7 @@ struct scenario {
     /* NULL if the work is to start. */
     shmrl_status (*work)(shmrl_keeper *keeper);
     bool loses_the_table; /* so only the snapshot's subjects can come back */
+    uint64_t steps;
 };
 
 static void expire_counters(struct trial *trial)
@@ -81,40 +84,24 @@ static void reboot_with_a_server_first(struct trial *trial)
     admit_newcomer(trial);
 }
 
+#define REPAIR STEP_RANGE(STEP_LENGTH_REPAIRED, STEP_MARKED_AS_MOVING)
+#define MERGE STEP_BIT(STEP_ENTRY_MERGED)
+#define HANDOVER STEP_RANGE(STEP_MARKED_AS_MOVING, STEP_COUNT)
+
 static const struct scenario scenarios[] = {
-    {expire_counters, shmrl_keeper_tend, false},
-    {expire_counters, shmrl_keeper_save, false},
-    {lose_name, shmrl_keeper_guard, false},
-    {lose_name_to_a_newcomer, shmrl_keeper_guard, false},
-    {lose_both_names, shmrl_keeper_guard, false},
-    {overwrite_header_and_policy, shmrl_keeper_guard, false},
-    {truncate_segment, shmrl_keeper_guard, true},
-    {reboot, NULL, true},
-    {reboot_with_a_server_first, NULL, true},
+    {expire_counters, shmrl_keeper_tend, false, STEP_BIT(STEP_RETIRING)},
+    {expire_counters, shmrl_keeper_save, false, STEP_BIT(STEP_SNAPSHOT_WRITTEN)},
+    {lose_name, shmrl_keeper_guard, false, REPAIR},
+    {lose_name_to_a_newcomer, shmrl_keeper_guard, false, MERGE | STEP_BIT(STEP_TAKING_NAME)},
+    {lose_both_names, shmrl_keeper_guard, false, MERGE | (HANDOVER & ~STEP_BIT(STEP_TAKING_NAME))},
+    {overwrite_header_and_policy, shmrl_keeper_guard, false,
+     REPAIR | STEP_BIT(STEP_POLICY_PUBLISHED)},
+    {truncate_segment, shmrl_keeper_guard, true, REPAIR | MERGE},
+    {reboot, NULL, true, MERGE | STEP_BIT(STEP_SEGMENT_BUILT)},
+    {reboot_with_a_server_first, NULL, true, MERGE},
 };
 
-static unsigned steps_left;
-static bool *has_begun_handover;
-
-static void die_at_the_last_step(enum step step)
-{
-    *has_begun_handover |= step == STEP_HANDING_OVER;
-    if (--steps_left == 0)
-        raise(SIGKILL);
-}
-
-static void die_after(uint64_t delay_us)
-{
-    timer_t timer;
-    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
-    const struct itimerspec delay = {
-        .it_value = {(time_t)(delay_us / 1000000), (long)(delay_us % 1000000) * 1000}};
-    require(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0 &&
-                timer_settime(timer, 0, &delay, NULL) == 0,
-            "no timer");
-}
-
-static void keep_until_killed(void *context, unsigned worker)
+static void keep_until_struck(void *context, unsigned worker)
 {
     (void)worker;
     const struct trial *trial = context;
@@ -126,9 +113,8 @@ static void keep_until_killed(void *context, unsigned worker)
         shmrl_keeper_close(keeper);
     raise(SIGSTOP);
 
-    steps_left = trial->fatal_step;
-    step_hook = steps_left > 0 ? die_at_the_last_step : NULL;
-    die_after(trial->fatal_delay_us);
+    strike_at_step(trial->strike);
+    strike_after(SIGKILL, trial->fatal_delay_us * 1000);
     const uint64_t start_us = monotonic_us();
     if (trial->scenario->work != NULL)
         assert_ok(trial->scenario->work(keeper));
@@ -157,7 +143,7 @@ static void assert_next_keeper_finishes(const struct trial *trial)
         ck_assert(trial->scenario->befall == lose_both_names);
         assert_blocked(test_rule(trial->worker, "r"), 0, 2 * trial->third);
         worker_follows = !is_on_fast_path(test_rule(trial->worker, "r"));
-        ck_assert(worker_follows || !*has_begun_handover);
+        ck_assert(worker_follows || (trial->strike->steps_taken & HANDOVER) == 0);
     }
     shmrl_keeper *keeper = keeper_open(&trial->site);
     const bool only_snapshot = trial->scenario->loses_the_table || is_nameless;
@@ -180,46 +166,75 @@ static void assert_snapshot_is_good(const struct trial *trial)
     shmrl_keeper_close(keeper);
 }
 
-/* Returns whether the keeper was killed before it had finished. */
+/* While the keeper is stopped, a worker whose table is whole goes on and forgives nobody. What it
+ * does meanwhile must outlast whatever the keeper was in the middle of. */
+static void go_on_meanwhile(const struct trial *trial, pid_t keeper)
+{
+    if (trial->scenario->loses_the_table) {
+        strike_release(keeper, SIGSTOP);
+        return;
+    }
+    shmrl_rule *rule = test_rule(trial->worker, "r");
+    assert_blocked(rule, 0, 2 * trial->third);
+    block_subjects(rule, 3 * trial->third, trial->third);
+    strike_release(keeper, SIGSTOP);
+    assert_blocked(rule, 3 * trial->third, trial->third);
+    assert_sees_blocks(trial, trial->worker, false);
+}
+
+/* Returns whether the keeper was struck before it had finished. */
 static bool run_trial(struct trial trial)
 {
-    has_begun_handover = shared_memory(sizeof *has_begun_handover);
     trial.site = site_new(test_format("capacity: %" PRIu64, 4 * trial.third),
                           "rules: {r: {limit: 5, window: 1h}, brief: {limit: 5, window: 1ms}}");
-    const pid_t keeper = child_start(keep_until_killed, &trial, 0);
+    const pid_t keeper = child_start(keep_until_struck, &trial, 0);
     ck_assert(WIFSTOPPED(child_wait(keeper)));
     trial.worker = site_attach(&trial.site);
     trial.scenario->befall(&trial);
     kill(keeper, SIGCONT);
-    const int status = child_wait(keeper);
-    require(status == 0 || status == SIGKILL, "the keeper ended with wait status %#x",
-            (unsigned)status);
+    const bool landed = strike_landed(keeper);
+    if (landed && trial.strike->signal == SIGSTOP)
+        go_on_meanwhile(&trial, keeper);
     assert_next_keeper_finishes(&trial);
     assert_snapshot_is_good(&trial);
     shmrl_close(trial.worker);
     shmrl_close(trial.newcomer);
-    return status == SIGKILL;
+    return landed;
 }
 
-START_TEST(a_kill_at_any_step_leaves_work_that_the_next_keeper_finishes)
+static bool play(const void *scenario, struct strike *strike)
 {
-    struct trial trial = {.third = 2,
-                          .fatal_step = 1,
-                          .duration_us = shared_memory(sizeof(uint64_t)),
-                          .scenario = &scenarios[_i]};
-    while (run_trial(trial))
-        trial.fatal_step++;
-    ck_assert_uint_gt(trial.fatal_step, 2);
+    uint64_t duration_us = 0;
+    return run_trial((struct trial){
+        .third = 2, .strike = strike, .duration_us = &duration_us, .scenario = scenario});
+}
+
+START_TEST(a_keeper_killed_or_stopped_at_any_step_leaves_work_that_is_finished)
+{
+    walk_through_steps(play, &scenarios[_i], ANY_STEP, scenarios[_i].steps);
 }
 END_TEST
 
-START_TEST(so_does_a_kill_at_a_random_moment)
+START_TEST(the_walks_take_in_every_step_of_a_keeper)
 {
-    struct trial trial = {
-        .third = 2000, .duration_us = shared_memory(sizeof(uint64_t)), .scenario = &scenarios[_i]};
+    uint64_t steps = 0;
+    for (size_t i = 0; i < TEST_COUNT(scenarios); i++)
+        steps |= scenarios[i].steps;
+    assert_has_steps(steps, STEP_RANGE(STEP_SNAPSHOT_WRITTEN, STEP_COUNT));
+}
+END_TEST
+
+START_TEST(so_does_one_killed_at_a_random_moment)
+{
+    struct trial trial = {.third = 2000,
+                          .strike = shared_memory(sizeof(struct strike)),
+                          .duration_us = shared_memory(sizeof(uint64_t)),
+                          .scenario = &scenarios[_i]};
+    trial.strike->from = ANY_STEP;
     ck_assert(!run_trial(trial));
     for (int kills = 0; kills < RANDOM_ROUNDS;) {
         trial.fatal_delay_us = worker_random(1, *trial.duration_us + 1);
+        trial.strike->steps_taken = 0;
         kills += run_trial(trial);
     }
 }
@@ -227,9 +242,9 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = suite_create("killed keepers");
-    test_add_loop(suite, a_kill_at_any_step_leaves_work_that_the_next_keeper_finishes,
+    Suite *suite = TEST_SUITE("struck keepers", the_walks_take_in_every_step_of_a_keeper);
+    test_add_loop(suite, a_keeper_killed_or_stopped_at_any_step_leaves_work_that_is_finished,
                   TEST_COUNT(scenarios));
-    test_add_loop(suite, so_does_a_kill_at_a_random_moment, TEST_COUNT(scenarios));
+    test_add_loop(suite, so_does_one_killed_at_a_random_moment, TEST_COUNT(scenarios));
     return suite;
 }
