@@ -65,6 +65,21 @@ static bool load(const char *path, struct image *image)
     return false;
 }
 
+/* The next two saves would push it out, so a copy is kept under a name that no save takes. */
+static void keep_unrestored(shmrl_keeper *keeper, const char *path, const struct image *image)
+{
+    log_event("%s was not restored whole: %s", path, shmrl_last_error());
+    char suffix[SUFFIX_MAX];
+    char copy[PATH_SIZE];
+    (void)snprintf(suffix, sizeof suffix, ".unrestored-%" PRIu64, image->header.taken_at_ms / 1000);
+    if (image_save(image, beside_snapshot(keeper, suffix, copy), NULL) == SHMRL_OK) {
+        log_event("kept it as %s, for \"shmrl restore\" once that is put right", copy);
+    } else {
+        log_event("cannot keep a copy of it: %s", shmrl_last_error());
+        keeper->snapshot_is_damaged |= path == keeper->snapshot;
+    }
+}
+
 /* Merging a snapshot into the segment that it came from, or merging it twice, would undo resets. */
 void keeper_restore(shmrl_keeper *keeper)
 {
@@ -87,7 +102,7 @@ void keeper_restore(shmrl_keeper *keeper)
         (image.header.instance != segment->instance &&
          image.header.taken_at_ms != load_acquire(&segment->header->restored_snapshot))) {
         if (image_merge(keeper->limiter, &image, &upkeep) != SHMRL_OK)
-            log_event("%s was not restored whole: %s", path, shmrl_last_error());
+            keep_unrestored(keeper, path, &image);
         store_release(&segment->header->restored_snapshot, image.header.taken_at_ms);
         log_event("restored %" PRIu64 " counters from %s; %" PRIu64
                   " had ended, or lost their rule or key",

@@ -62,6 +62,22 @@ test_a_damaged_snapshot_is_left_in_place_and_the_one_before_is_used() {
     assert_equal "$(ask .reason inspect login trudy)" ok
 }
 
+test_a_snapshot_without_its_key_file_is_kept_until_that_is_found() {
+    local kept
+    usual_policy
+    save_lockouts mallory
+    lose_shared_memory
+    mv "$(snapshot).key" mislaid.key
+    watchdog_start --state-dir state --snapshot-interval 20ms
+    kept=$(echo "$(snapshot)".unrestored-*)
+    assert_contains "$(<"$LOG")" "kept it as $kept,"
+    wait_for_a_snapshot
+    assert_equal "$(ask .reason inspect login mallory)" ok
+    mv mislaid.key "$kept.key"
+    "$SHMRL" restore "$kept"
+    assert_locked_out mallory
+}
+
 test_a_segment_that_a_server_made_first_is_merged_with() {
     usual_policy
     watchdog_start --state-dir state
