@@ -158,7 +158,6 @@ shmrl_status snapshot_take(shmrl_limiter *limiter, const char *path, const char 
     if (status == SHMRL_OK) {
         upkeep->counters = image.header.entry_count;
         upkeep->taken_at_ms = image.header.taken_at_ms;
-        store_release(&view.segment->header->snapshot_at_ms, clock_now(&view.segment->clock).ms);
     }
     image_free(&image);
     view_close(&view);

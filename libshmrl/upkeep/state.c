@@ -129,7 +129,10 @@ shmrl_status shmrl_keeper_save(shmrl_keeper *keeper)
         beside_snapshot(keeper, keeper->snapshot_is_damaged ? ".damaged" : PREVIOUS_SUFFIX,
                         previous),
         &upkeep);
-    if (status == SHMRL_OK)
-        keeper->snapshot_is_damaged = false;
-    return status;
+    if (status != SHMRL_OK)
+        return status;
+    keeper->snapshot_is_damaged = false;
+    struct segment *segment = keeper->view.segment;
+    store_release(&segment->header->snapshot_at_ms, clock_now(&segment->clock).ms);
+    return SHMRL_OK;
 }

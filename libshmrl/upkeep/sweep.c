@@ -29,10 +29,11 @@ shmrl_status sweep_onwards(const struct view *view, uint64_t *position, uint64_t
         table_sweep(&view->table, *position, min_u64(UPKEEP_STEP, end - *position), &sweep);
         upkeep_progress(upkeep, min_u64(*position + UPKEEP_STEP, end), total);
     }
-    if (end == total) {
+    if (end == total)
         *position = 0;
+    /* Nothing is to follow a sweep by hand, so its age would only raise a false alarm. */
+    if (end == total && count != UINT64_MAX)
         store_release(&view->segment->header->swept_at_ms, clock_now(&view->segment->clock).ms);
-    }
     upkeep->counters += sweep.live;
     upkeep->dropped += sweep.retired;
     labels_free(&labels);

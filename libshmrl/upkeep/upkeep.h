@@ -27,7 +27,8 @@ static inline void upkeep_progress(const shmrl_upkeep *upkeep, uint64_t done, ui
 /* How much is done between two reports of progress. */
 #define UPKEEP_STEP (UINT64_C(1) << 16)
 
-/* Sweeps up to `count` slots from `*position`, which wraps to 0 at the end of the table. */
+/* Sweeps up to `count` slots from `*position`, which wraps to 0 at the end of the table. A count of
+ * UINT64_MAX is a sweep by hand. */
 shmrl_status sweep_onwards(const struct view *view, uint64_t *position, uint64_t count,
                            shmrl_upkeep *upkeep);
 

@@ -52,6 +52,15 @@ test_a_scrape_charges_nothing() {
     assert_equal "$("$SHMRL" stats)" "$before"
 }
 
+test_upkeep_by_hand_starts_no_age() {
+    start_with_traffic
+    succeeds sweep
+    succeeds snapshot counters
+    succeeds metrics
+    assert_lacks "$output" sweep_lag
+    assert_lacks "$output" snapshot_age
+}
+
 test_latency_is_given_only_if_a_counter_was_reached() {
     local exempt='all: {subject: address, limit: 1, window: 1h, exempt: [0.0.0.0/0]}'
     start "$exempt"
