@@ -155,6 +155,17 @@ test_a_truncated_segment_ends_it_with_a_message() {
     is_in_state '0 1' || fail 'the screen is still taken over'
 }
 
+test_the_view_tells_of_a_destroyed_segment_and_moves_to_the_next() {
+    start_with_counters
+    open_terminal
+    open_top --interval 50ms
+    succeeds destroy
+    eventually shows 'HAS BEEN DESTROYED'
+    succeeds apply policy.yaml
+    eventually shows '^Segment "[^ ]*"$'
+    eventually shows 'Blocked: none'
+}
+
 shows_progress_after_an_event() {
     echo '0 inspect api alice' >&"$events"
     shows '^[0-9]+ lines'

@@ -5,7 +5,11 @@
 #include "../top/frame.h"
 #include "../top/screen.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #define DEFAULT_INTERVAL_MS 1000
 /* Rates need two samples, and the first picture should not keep the reader waiting. */
@@ -21,8 +25,23 @@ struct view {
     struct frame frame;
 };
 
+/* A limiter goes on with a segment that is gone, until another takes its name. */
+static bool is_removed(const char *segment)
+{
+    char name[sizeof "/shmrl." + ID_SIZE];
+
+    snprintf(name, sizeof name, "/shmrl.%s", segment);
+    int descriptor = shm_open(name, O_RDONLY | O_NONBLOCK, 0);
+    if (descriptor < 0)
+        return errno == ENOENT;
+    close(descriptor);
+    return false;
+}
+
 static shmrl_status refresh(struct view *view)
 {
+    view->frame.is_removed = is_removed(view->frame.segment);
+
     shmrl_status status = traffic_update(&view->frame.traffic, view->limiter, view->rule);
     uint64_t start_ms = monotonic_ms();
 

@@ -66,6 +66,8 @@ static void write_heading(const struct frame *frame, FILE *stream)
         traffic->capacity ? (double)traffic->live_counters / (double)traffic->capacity : 0;
 
     fprintf(stream, "Segment \"%s\"", frame->segment);
+    if (frame->is_removed)
+        fputs(" HAS BEEN DESTROYED OR REMOVED", stream);
     if (traffic->evictions > 0)
         fprintf(stream, ", %" PRIu64 " evicted", traffic->evictions);
     fputs("\n[", stream);
@@ -223,6 +225,7 @@ static void write_json(const struct frame *frame)
 {
     json_open_object(NULL);
     json_text("segment", frame->segment);
+    json_bool("removed", frame->is_removed);
     json_number("live_counters", frame->traffic.live_counters);
     json_number("blocked_counters", frame->rankings.blocked.candidates);
     json_number("capacity", frame->traffic.capacity);

@@ -8,6 +8,7 @@
 
 struct frame {
     char segment[ID_SIZE];
+    bool is_removed; /* the segment has lost its name */
     struct traffic traffic;
     struct rankings rankings;
 };
