@@ -1,5 +1,5 @@
 # Each provider is a library of its own, built where its dependency is installed.
-PROVIDER_PACKAGE_redis := hiredis
+PROVIDER_PACKAGE_redis := hiredis $(shell pkg-config --exists hiredis_ssl 2>/dev/null && echo hiredis_ssl openssl)
 PROVIDER_PACKAGE_sqlite := sqlite3
 PROVIDERS := $(foreach name,$(notdir $(patsubst %/,%,$(wildcard libshmrl/store/*/))),\
 	$(shell pkg-config --exists $(PROVIDER_PACKAGE_$(name)) 2>/dev/null && echo $(name)))

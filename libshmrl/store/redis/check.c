@@ -1,0 +1,113 @@
+/* Both checks try every primary, since each node of a cluster has users and memory of its own. */
+#include "store.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+
+/* Enough to find a name for a node that has a single slot, nearly always. */
+enum { NAME_TRIES = 4 * REDIS_SLOT_COUNT, PROBE_KEEP_MS = 10000 };
+
+struct probe {
+    struct redis_store *store;
+    struct redis_node *node;
+    struct redis_attempt attempt;
+    char name[SHMRL_RECORD_NAME_MAX + 1];
+};
+
+/* No rule's id has a "!". False if a hash tag in the prefix keeps every name from this node. */
+static bool choose_name(struct probe *probe)
+{
+    const char *prefix = probe->store->settings.name_prefix;
+    uint64_t drawn = redis_now_us();
+    if (getrandom(&drawn, sizeof drawn, GRND_NONBLOCK) < 0)
+        drawn ^= (uintptr_t)probe;
+    const char *opening = strchr(prefix, '{'), *closing = opening ? strchr(opening, '}') : NULL;
+    uint64_t tries = closing != NULL && closing > opening + 1 ? 1 : NAME_TRIES;
+    for (uint64_t i = 0; i < tries; i++) {
+        snprintf(probe->name, sizeof probe->name, "%.420s!probe:%016" PRIx64, prefix, drawn + i);
+        if (redis_owner_of(probe->store, probe->name, strlen(probe->name)) == probe->node)
+            return true;
+    }
+    return false;
+}
+
+static bool carry_out(struct probe *probe, const char *what, shmrl_store_call *call)
+{
+    call->name = probe->name;
+    call->name_length = strlen(probe->name);
+    call->keep_ms = probe->store->settings.deadline_ms + PROBE_KEEP_MS;
+    call->not_after_ms = UINT64_MAX;
+    redis_run(probe->store, &call, 1, probe->attempt.deadline_us);
+    if (call->result == SHMRL_STORE_CONFLICT)
+        return redis_fail(probe->attempt.error, redis_node_address(probe->node),
+                          "a key did not read back as it was written");
+    return call->result == SHMRL_STORE_DONE ||
+           redis_fail(probe->attempt.error, NULL, "%s%s", call->error, what);
+}
+
+static bool can_use_records(struct probe *probe)
+{
+    /* The second add keeps the time to live, which a Redis older than 6 cannot. */
+    shmrl_store_call add = {.action = SHMRL_STORE_ADD,
+                            .add = {.amount = 1,
+                                    .most = 3,
+                                    .lifetime_ms = PROBE_KEEP_MS,
+                                    .latest_ms = (UINT64_C(1) << 53) - 1}};
+    shmrl_store_call again = add, load = {.action = SHMRL_STORE_LOAD};
+    shmrl_store_call removal = {.action = SHMRL_STORE_DELETE, .expected = &load.found};
+    return carry_out(probe, " (trying EVAL, TIME, GET and SET)", &add) &&
+           carry_out(probe, " (trying EVALSHA and SET KEEPTTL)", &again) &&
+           carry_out(probe, "", &load) && carry_out(probe, " (trying DEL)", &removal);
+}
+
+static bool can_run(struct probe *probe, size_t count, const char **words)
+{
+    redisReply *reply = redis_node_ask(probe->node, count, words, probe->attempt);
+    bool allowed = reply != NULL && reply->type != REDIS_REPLY_ERROR;
+    if (reply != NULL && !allowed)
+        redis_fail(probe->attempt.error, redis_node_address(probe->node), "%s (trying %s)",
+                   redis_describe_surprise(reply), words[0]);
+    freeReplyObject(reply);
+    return allowed;
+}
+
+/* A probe alone would pass whenever its slot happened to be this node's. Every user may say HELLO,
+ * and without arguments it changes nothing. */
+static bool is_no_cluster(struct probe *probe)
+{
+    redisReply *reply = redis_node_ask(probe->node, 1, (const char *[]){"HELLO"}, probe->attempt);
+    bool alone = reply != NULL && !redis_hello_is_from_cluster(reply);
+    if (reply != NULL && !alone)
+        redis_fail(probe->attempt.error, redis_node_address(probe->node), REDIS_IS_A_CLUSTER);
+    freeReplyObject(reply);
+    return alone;
+}
+
+static bool check_node(struct probe *probe, shmrl_store_check check)
+{
+    if (!choose_name(probe))
+        return true;
+    if (check == SHMRL_CHECK_HEALTH)
+        return carry_out(probe, "", &(shmrl_store_call){.action = SHMRL_STORE_LOAD});
+    bool in_cluster = probe->store->owners != NULL;
+    return (in_cluster ? can_run(probe, 1, (const char *[]){"ASKING"}) : is_no_cluster(probe)) &&
+           can_use_records(probe) &&
+           can_run(probe, 6, (const char *[]){"SCAN", "0", "COUNT", "1", "TYPE", "string"});
+}
+
+bool redis_check(void *opened, shmrl_store_check check, char *error)
+{
+    struct probe probe = {.store = opened};
+    probe.attempt = redis_attempt_within(probe.store->settings.deadline_ms, error);
+    struct redis_node **primaries = redis_primaries(probe.store, probe.attempt);
+    bool well = primaries != NULL;
+    for (size_t i = 0; well && primaries[i] != NULL; i++) {
+        probe.node = primaries[i];
+        well = check_node(&probe, check);
+    }
+    free(primaries);
+    return well;
+}

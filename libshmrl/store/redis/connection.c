@@ -1,0 +1,193 @@
+#include "connection.h"
+
+#include "reply.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+enum {
+    READ_SIZE = 16 * 1024,
+    REPLY_MAX = 16 * 1024 * 1024,
+    /* What has already arrived is read even after the deadline, but a flood is not. */
+    LATE_READS_MAX = 4
+};
+
+enum progress { PROGRESS_MADE, PROGRESS_NONE, PROGRESS_LOST };
+
+static sigset_t only_sigpipe(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGPIPE);
+    return set;
+}
+
+void redis_shield_raise(struct redis_shield *shield)
+{
+    sigset_t blocked = only_sigpipe(), pending;
+    pthread_sigmask(SIG_BLOCK, &blocked, &shield->mask_before);
+    shield->was_pending = sigismember(&shield->mask_before, SIGPIPE) && sigpending(&pending) == 0 &&
+                          sigismember(&pending, SIGPIPE);
+}
+
+void redis_shield_lower(const struct redis_shield *shield)
+{
+    sigset_t blocked = only_sigpipe();
+    if (!shield->was_pending)
+        sigtimedwait(&blocked, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, &shield->mask_before, NULL);
+}
+
+bool redis_connection_wrap(struct redis_connection *connection, int descriptor, char *error)
+{
+    redisContext *context = redisConnectFd(descriptor);
+    if (context == NULL)
+        return redis_fail(error, NULL, "out of memory");
+    context->flags &= ~REDIS_BLOCK;
+    redis_reader_limit(context->reader);
+    connection->owed = 0;
+    connection->broken = connection->encrypted = false;
+    connection->waits_briefly = connection->knows_script = false;
+    connection->context = context;
+    return true;
+}
+
+void redis_connection_close(struct redis_connection *connection)
+{
+    /* A child that is forked meanwhile must not find a context that is half freed. */
+    redisFree(__atomic_exchange_n(&connection->context, NULL, __ATOMIC_SEQ_CST));
+}
+
+static size_t unparsed(const redisContext *context)
+{
+    return context->reader->len - context->reader->pos;
+}
+
+static enum progress progress_of(ssize_t transferred)
+{
+    if (transferred > 0)
+        return PROGRESS_MADE;
+    return transferred < 0 && (errno == EAGAIN || errno == EINTR) ? PROGRESS_NONE : PROGRESS_LOST;
+}
+
+static enum progress transfer_encrypted(redisContext *context, bool writing)
+{
+    struct redis_shield shield;
+    size_t before = unparsed(context) + sdslen(context->obuf);
+    redis_shield_raise(&shield);
+    int status = writing ? redisBufferWrite(context, NULL) : redisBufferRead(context);
+    redis_shield_lower(&shield);
+    if (status != REDIS_OK)
+        return PROGRESS_LOST;
+    return unparsed(context) + sdslen(context->obuf) != before ? PROGRESS_MADE : PROGRESS_NONE;
+}
+
+static enum progress read_some(struct redis_connection *connection, bool may_wait)
+{
+    redisContext *context = connection->context;
+    if (connection->encrypted)
+        return transfer_encrypted(context, false);
+    char bytes[READ_SIZE];
+    ssize_t length = recv(context->fd, bytes, sizeof bytes, may_wait ? 0 : MSG_DONTWAIT);
+    if (length > 0 && redisReaderFeed(context->reader, bytes, (size_t)length) != REDIS_OK)
+        return PROGRESS_LOST;
+    return progress_of(length);
+}
+
+static enum progress write_some(struct redis_connection *connection)
+{
+    redisContext *context = connection->context;
+    if (connection->encrypted)
+        return transfer_encrypted(context, true);
+    ssize_t length =
+        send(context->fd, context->obuf, sdslen(context->obuf), MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (length > 0)
+        sdsrange(context->obuf, (int)length, -1);
+    return progress_of(length);
+}
+
+bool redis_connection_is_quiet(struct redis_connection *connection)
+{
+    struct pollfd watched = {.fd = connection->context->fd, .events = POLLIN};
+    if (unparsed(connection->context) > 0)
+        return false;
+    if (poll(&watched, 1, 0) == 0)
+        return true;
+    /* TLS has messages of its own. */
+    if (connection->encrypted)
+        return read_some(connection, false) == PROGRESS_NONE;
+    return progress_of(recv(watched.fd, &(char){0}, 1, MSG_PEEK | MSG_DONTWAIT)) == PROGRESS_NONE;
+}
+
+void redis_queue(struct redis_connection *connection, size_t count, const char **words,
+                 const size_t *lengths)
+{
+    if (!connection->broken &&
+        redisAppendCommandArgv(connection->context, (int)count, words, lengths) == REDIS_OK)
+        connection->owed++;
+    else
+        connection->broken = true;
+}
+
+static void give_up(struct redis_connection *connection, const char *why, char *error)
+{
+    connection->broken = true;
+    redis_fail(error, connection->address, "%s", why);
+}
+
+enum redis_sent redis_send(struct redis_connection *connection, struct redis_attempt attempt)
+{
+    if (connection->broken) {
+        give_up(connection, "out of memory", attempt.error);
+        return REDIS_SENT_NONE;
+    }
+    /* OpenSSL does not say how much of a failed write has left. */
+    bool started = connection->encrypted;
+    while (sdslen(connection->context->obuf) > 0) {
+        enum progress progress = write_some(connection);
+        if (progress == PROGRESS_MADE) {
+            started = true;
+        } else if (progress == PROGRESS_LOST ||
+                   !redis_await_socket(connection->context->fd, POLLOUT, attempt)) {
+            give_up(connection,
+                    progress == PROGRESS_LOST ? "the connection was lost" : "timed out sending",
+                    attempt.error);
+            return started ? REDIS_SENT_SOME : REDIS_SENT_NONE;
+        }
+    }
+    return REDIS_SENT_ALL;
+}
+
+redisReply *redis_receive(struct redis_connection *connection, struct redis_attempt attempt)
+{
+    redisContext *context = connection->context;
+    for (size_t late_reads = 0; late_reads <= LATE_READS_MAX;) {
+        void *reply = NULL;
+        if (redisReaderGetReply(context->reader, &reply) != REDIS_OK ||
+            unparsed(context) > REPLY_MAX) {
+            give_up(connection, "the server does not speak as Redis does", attempt.error);
+            return NULL;
+        }
+        if (reply != NULL) {
+            connection->owed--;
+            return reply;
+        }
+
+        /* The kernel rounds a socket's timeout up, so the last of the wait is left to poll(). */
+        uint64_t left_us = redis_time_left_us(attempt);
+        enum progress progress = PROGRESS_NONE;
+        if (connection->waits_briefly && left_us > 4 * REDIS_BRIEF_WAIT_US)
+            progress = read_some(connection, true);
+        if (progress == PROGRESS_NONE) {
+            late_reads += !redis_await_socket(context->fd, POLLIN, attempt);
+            progress = read_some(connection, false);
+        }
+        if (progress == PROGRESS_LOST) {
+            give_up(connection, "the connection was lost", attempt.error);
+            return NULL;
+        }
+    }
+    redis_fail(attempt.error, connection->address, "timed out waiting for an answer");
+    return NULL;
+}

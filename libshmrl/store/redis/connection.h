@@ -1,0 +1,57 @@
+/* Commands and replies on one socket. hiredis formats and parses them; the waiting is done here,
+ * since its own timeout starts again with every byte, and its writes raise SIGPIPE. */
+#ifndef SHMRL_REDIS_CONNECTION_H
+#define SHMRL_REDIS_CONNECTION_H
+
+#include "attempt.h"
+
+#include <hiredis/hiredis.h>
+#include <signal.h>
+#include <sys/types.h>
+
+/* The timeout of a socket that blocks. One recv() that waits is cheaper than poll() and recv(). */
+enum { REDIS_BRIEF_WAIT_US = 10000 };
+
+struct redis_connection {
+    redisContext *context; /* NULL while it is closed */
+    const struct redis_address *address;
+    size_t owed; /* replies to the commands that were queued */
+    bool broken; /* what comes next on it cannot be trusted */
+    bool encrypted;
+    bool waits_briefly;
+    bool knows_script;
+    /* For its node. */
+    bool taken;
+    int descriptor;
+    ino_t inode;
+    struct redis_connection *next_free;
+};
+
+enum redis_sent { REDIS_SENT_ALL, REDIS_SENT_SOME, REDIS_SENT_NONE };
+
+/* Starts afresh on a connected socket. */
+bool redis_connection_wrap(struct redis_connection *connection, int descriptor, char *error);
+
+/* Sends nothing. */
+void redis_connection_close(struct redis_connection *connection);
+
+/* False if Redis has closed it, or has sent what nobody asked for. */
+bool redis_connection_is_quiet(struct redis_connection *connection);
+
+/* `lengths` may be NULL. */
+void redis_queue(struct redis_connection *connection, size_t count, const char **words,
+                 const size_t *lengths);
+enum redis_sent redis_send(struct redis_connection *connection, struct redis_attempt attempt);
+
+/* The caller frees the reply. */
+redisReply *redis_receive(struct redis_connection *connection, struct redis_attempt attempt);
+
+/* OpenSSL cannot write without raising SIGPIPE, so it is held back meanwhile. */
+struct redis_shield {
+    sigset_t mask_before;
+    bool was_pending;
+};
+void redis_shield_raise(struct redis_shield *shield);
+void redis_shield_lower(const struct redis_shield *shield);
+
+#endif

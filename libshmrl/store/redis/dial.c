@@ -1,0 +1,146 @@
+#include "dial.h"
+
+#include "reply.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { BACKLOG_PAUSE_US = 1000, KEEPALIVE_S = 60 };
+
+/* Returns 0, or an error's number. */
+static int connect_within(int descriptor, const struct redis_endpoint *endpoint,
+                          struct redis_attempt attempt)
+{
+    while (connect(descriptor, (const struct sockaddr *)&endpoint->address, endpoint->length) !=
+           0) {
+        int problem = errno;
+        if (problem == EINPROGRESS) {
+            if (!redis_await_socket(descriptor, POLLOUT, attempt))
+                return ETIMEDOUT;
+            getsockopt(descriptor, SOL_SOCKET, SO_ERROR, &problem, &(socklen_t){sizeof problem});
+            return problem;
+        }
+        /* A Unix socket whose backlog is full cannot be waited for. */
+        if (problem != EAGAIN)
+            return problem;
+        if (!redis_pause(BACKLOG_PAUSE_US, attempt))
+            return ETIMEDOUT;
+    }
+    return 0;
+}
+
+static int open_socket(const struct redis_endpoints *endpoints, const struct redis_address *address,
+                       struct redis_attempt attempt)
+{
+    int problem = EADDRNOTAVAIL;
+    for (size_t i = 0; i < endpoints->count; i++) {
+        const struct redis_endpoint *endpoint = &endpoints->each[i];
+        int descriptor =
+            socket(endpoint->address.ss_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+        if (descriptor < 0) {
+            problem = errno;
+            continue;
+        }
+        problem = connect_within(descriptor, endpoint,
+                                 i + 1 < endpoints->count ? redis_attempt_half(attempt) : attempt);
+        if (problem == 0)
+            return descriptor;
+        close(descriptor);
+    }
+    redis_fail_system(attempt.error, address, "cannot connect", problem);
+    return -1;
+}
+
+static void tune_socket(struct redis_connection *connection)
+{
+    int descriptor = connection->descriptor, on = 1, idle_s = KEEPALIVE_S;
+    if (connection->address->port != 0) {
+        setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+        /* A firewall forgets a silent connection, and tells neither end. */
+        setsockopt(descriptor, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
+        setsockopt(descriptor, IPPROTO_TCP, TCP_KEEPIDLE, &idle_s, sizeof idle_s);
+    }
+    struct timeval brief = {.tv_usec = REDIS_BRIEF_WAIT_US};
+    connection->waits_briefly =
+        !connection->encrypted &&
+        setsockopt(descriptor, SOL_SOCKET, SO_RCVTIMEO, &brief, sizeof brief) == 0 &&
+        fcntl(descriptor, F_SETFL, 0) == 0;
+}
+
+static bool encrypt_connection(struct redis_connection *connection,
+                               const struct redis_access *access, struct redis_attempt attempt)
+{
+    /* A cluster gives its nodes' numeric addresses, though its certificate is for the URL's name.
+     */
+    const char *name = connection->address->host, *first = access->url.addresses[0].host;
+    if (redis_host_is_numeric(name) && !redis_host_is_numeric(first))
+        name = first;
+    struct redis_shield shield;
+    redis_shield_raise(&shield);
+    bool started =
+        redis_tls_start(access->tls, connection->context, name, connection->address, attempt);
+    redis_shield_lower(&shield);
+    return started;
+}
+
+/* Nothing else is sent until this has succeeded, or it would run as another user, or in another
+ * database. */
+static bool log_in(struct redis_connection *connection, const struct redis_url *url,
+                   struct redis_attempt attempt)
+{
+    char database[sizeof "4294967295"];
+    snprintf(database, sizeof database, "%u", url->database);
+    if (url->user[0] != '\0')
+        redis_queue(connection, 3, (const char *[]){"AUTH", url->user, url->password}, NULL);
+    else if (url->password[0] != '\0')
+        redis_queue(connection, 2, (const char *[]){"AUTH", url->password}, NULL);
+    if (url->database != 0)
+        redis_queue(connection, 2, (const char *[]){"SELECT", database}, NULL);
+    /* In TLS 1.3 only a first reply shows that the server accepts this client. */
+    bool any_reply_will_do = connection->encrypted && connection->owed == 0;
+    if (any_reply_will_do)
+        redis_queue(connection, 1, (const char *[]){"HELLO"}, NULL);
+    if (redis_send(connection, attempt) != REDIS_SENT_ALL)
+        return false;
+
+    bool accepted = true;
+    while (accepted && connection->owed > 0) {
+        redisReply *reply = redis_receive(connection, attempt);
+        accepted = reply != NULL && (any_reply_will_do || reply->type == REDIS_REPLY_STATUS);
+        if (reply != NULL && !accepted)
+            redis_fail(attempt.error, connection->address, "%s", redis_describe_surprise(reply));
+        freeReplyObject(reply);
+    }
+    return accepted;
+}
+
+bool redis_dial(struct redis_connection *connection, const struct redis_access *access,
+                struct redis_resolver *resolver, struct redis_attempt attempt)
+{
+    struct redis_endpoints endpoints;
+    if (!redis_resolve(resolver, &endpoints, attempt))
+        return false;
+    int descriptor = open_socket(&endpoints, connection->address, attempt);
+    if (descriptor < 0)
+        return false;
+    struct stat status;
+    connection->descriptor = descriptor;
+    connection->inode = fstat(descriptor, &status) == 0 ? status.st_ino : 0;
+    if (!redis_connection_wrap(connection, descriptor, attempt.error)) {
+        close(descriptor);
+        return false;
+    }
+    connection->encrypted = access->tls != NULL;
+    tune_socket(connection);
+    if ((!connection->encrypted || encrypt_connection(connection, access, attempt)) &&
+        log_in(connection, &access->url, attempt))
+        return true;
+    redis_connection_close(connection);
+    return false;
+}

@@ -1,0 +1,62 @@
+/* An open store: its servers, and which of them has a name. One server counts as a cluster that
+ * never changes. */
+#ifndef SHMRL_REDIS_STORE_H
+#define SHMRL_REDIS_STORE_H
+
+#include "node.h"
+#include "reply.h"
+
+#define REDIS_IS_A_CLUSTER "this is a node of a cluster; give the store `cluster: true` and a url"
+
+/* All that changes is atomic, and a node lasts as long as the store, so routing takes no lock. */
+struct redis_store {
+    shmrl_store_settings settings;
+    struct redis_access access;
+    struct redis_node *nodes;
+    /* Only for a cluster. */
+    struct redis_node **owners;   /* of each slot; NULL where it is not known */
+    struct redis_node *informant; /* gave the latest map; NULL before the first */
+    bool doubted;
+    uint64_t refreshed_us;
+};
+
+/* ---- cluster.c ---- */
+
+uint32_t redis_slot_of(const char *name, size_t length);
+
+/* Adds it if it is new. An empty host stands for that of `asked`. NULL without memory. */
+struct redis_node *redis_node_at(struct redis_store *store, struct redis_address address,
+                                 const struct redis_node *asked);
+
+/* Fetches the map if there is none, or if it is doubted and was not fetched just now. False if
+ * there still is none. */
+bool redis_map_prepare(struct redis_store *store, struct redis_attempt attempt);
+void redis_map_doubt(struct redis_store *store);
+void redis_map_correct(struct redis_store *store, const shmrl_store_call *call,
+                       struct redis_node *owner);
+
+/* NULL if no node serves it. */
+struct redis_node *redis_owner_of(struct redis_store *store, const char *name, size_t length);
+
+/* From a fresh map. The caller frees the list, which ends with NULL. */
+struct redis_node **redis_primaries(struct redis_store *store, struct redis_attempt attempt);
+
+/* ---- request.c ---- */
+
+void redis_queue_call(struct redis_connection *connection, const shmrl_store_call *call);
+
+/* ---- pipeline.c ---- */
+
+/* Carries the calls out by `deadline_us`, whatever their timeout_ms. */
+void redis_run(struct redis_store *store, shmrl_store_call *const *calls, size_t count,
+               uint64_t deadline_us);
+
+/* ---- check.c and scan.c: as in shmrl_provider ---- */
+
+bool redis_check(void *opened, shmrl_store_check check, char *error);
+bool redis_scan(void *opened, const char *prefix,
+                bool (*visit)(void *context, const char *name, const shmrl_record *record,
+                              uint64_t now_us),
+                void *context, char *error);
+
+#endif
