@@ -1,5 +1,6 @@
 /* The real clock, with the date stepped under it. */
 #include "api/calls.h"
+#include "support/race/live.h"
 
 #include <sys/syscall.h>
 #include <time.h>
@@ -27,25 +28,28 @@ static uint64_t unix_ms(void)
 static void open_rule(const char *options)
 {
     shmrl_limiter *opened = NULL;
-    assert_ok(shmrl_open_policy(
-        test_write_policy("segment: {name: %s, capacity: 100}\nrules: {api: {%s}}",
-                          test_segment_name(), options),
-        &opened));
+    assert_ok(
+        shmrl_open_policy(test_write_policy("segment: {name: %s, capacity: 100}\nrules: {api: %s}",
+                                            test_segment_name(), options),
+                          &opened));
     use_limiter(opened);
 }
 
 START_TEST(setting_the_date_either_way_changes_no_limit)
 {
-    open_rule("limit: 10, window: 1h");
+    open_rule(rule_options((size_t)_i, 10, "10h"));
     consume("api", "alice", 4);
     consume("api", "mallory", 10);
+    const uint64_t wait_ms = inspect("api", "mallory").retry_after_ms;
     static const time_t offsets_s[] = {-86400, 86400};
     for (size_t i = 0; i < TEST_COUNT(offsets_s); i++) {
         date_offset_s = offsets_s[i];
+        assert_ok(shmrl_sweep(limiter, NULL));
         assert_decision(consume("api", "alice", 1), OK, 5 - i);
         shmrl_decision decision = consume("api", "mallory", 1);
-        assert_decision(decision, BLOCKED, 0);
-        ck_assert(decision.retry_after_ms > 3000000 && decision.retry_after_ms <= 3600000);
+        ck_assert(!decision.allowed);
+        ck_assert(decision.retry_after_ms > wait_ms / 2 &&
+                  decision.retry_after_ms < wait_ms + 1000);
     }
 }
 END_TEST
@@ -53,7 +57,7 @@ END_TEST
 START_TEST(moments_are_reported_in_unix_time)
 {
     uint64_t before_ms = unix_ms();
-    open_rule("limit: 1, window: 1h");
+    open_rule("{limit: 1, window: 1h}");
     shmrl_decision decision = consume("api", "alice", 1);
     ck_assert_uint_eq(decision.blocked_until_ms, decision.reset_at_ms);
     ck_assert_uint_ge(decision.reset_at_ms, before_ms + 3600000 - 1000);
@@ -63,10 +67,10 @@ END_TEST
 
 /* Long enough windows use the coarse clock, which lags. */
 static const char *const paces[] = {
-    "limit: 1, window: 5ms",
-    "limit: 1, window: 400ms",
-    "limit: 1, window: 400ms, algorithm: token-bucket",
-    "limit: 1, window: 7ms, algorithm: sliding-window",
+    "{limit: 1, window: 5ms}",
+    "{limit: 1, window: 400ms}",
+    "{limit: 1, window: 400ms, algorithm: token-bucket}",
+    "{limit: 1, window: 7ms, algorithm: sliding-window}",
 };
 
 START_TEST(a_retry_when_told_passes)
@@ -83,8 +87,8 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = TEST_SUITE("clock", setting_the_date_either_way_changes_no_limit,
-                              moments_are_reported_in_unix_time);
+    Suite *suite = TEST_SUITE("clock", moments_are_reported_in_unix_time);
+    test_add_loop(suite, setting_the_date_either_way_changes_no_limit, ALGORITHM_COUNT);
     test_add_loop(suite, a_retry_when_told_passes, TEST_COUNT(paces));
     return suite;
 }
