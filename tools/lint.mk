@@ -32,8 +32,8 @@ lint-lua:
 	@echo luacheck
 	@luacheck --quiet --std ngx_lua $(call lint_files,*.lua)
 
-# With -o, gawk reads a program and runs none of it.
+# With that put first, gawk reads a program and runs none of it.
 lint-awk:
 	@echo gawk
 	@for file in $(call lint_files,*.awk); do \
-		gawk --lint=fatal --posix -o/dev/null -f $$file || exit; done
+		gawk --lint=fatal --posix -e 'BEGIN { exit } END { exit }' -f $$file || exit; done

@@ -60,19 +60,4 @@ test_the_installed_module_finds_its_library_under_any_prefix() {
     grep -q "my prefix/lib/libshmrl" "/proc/${server_pids[apache]}/maps"
 }
 
-# In namespaces of its own, where the machine's port 80, files and default segment are out of reach.
-test_the_first_steps_work_on_the_stock_configuration() {
-    is_root || skip 'the stock configuration needs root'
-    unshare --mount --net --pid --fork true || skip 'this machine allows no namespaces'
-    local steps='From install to a first 429' scripts
-    make -s -C "$ROOT" BUILD="$BUILD" DESTDIR="$PWD/stage" install-cli install-apache
-    mkdir -p stage/etc/apache2/conf-available
-    page_block "$PAGE" yaml "$steps" >stage/etc/apache2/shmrl.yaml
-    page_block "$PAGE" apache "$steps" >stage/etc/apache2/conf-available/shmrl.conf
-    mapfile -t scripts < <(page_blocks "$PAGE" sh steps "$steps")
-    timeout -s KILL 120 unshare --mount --net --pid --fork --kill-child --mount-proc \
-        bash "$ROOT/tests/apache/stock.sh" "${scripts[@]:1}" "${HOST[@]}" >answers
-    assert_matches "$(<answers)" $' 100 200\n +1 429\n.*\n +100 200\n +1 429\n.*root www-data 660$'
-}
-
 run_tests

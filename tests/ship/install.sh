@@ -158,8 +158,11 @@ test_a_clone_installs_works_and_goes() {
     copy_block docs/apache.md yaml "$steps" /etc/apache2/shmrl.yaml
     copy_block docs/apache.md apache "$steps" /etc/apache2/conf-available/shmrl.conf
     follow docs/apache.md "$steps" 2
-    follow docs/apache.md "$steps" 3
-    assert_matches "$output" "$FIRST_429"
+    for _ in before after; do
+        follow docs/apache.md "$steps" 3
+        assert_matches "$output" "$FIRST_429"
+    done
+    assert_equal "$(as_root stat -c '%U %G %a' /dev/shm/shmrl.default)" 'root www-data 660'
     as_newcomer 'sudo a2disconf shmrl; sudo rm /etc/apache2/shmrl.yaml /etc/apache2/conf-available/shmrl.conf
         sudo shmrl destroy'
     follow docs/nginx.md 'From install to the first 429'

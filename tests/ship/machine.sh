@@ -77,6 +77,7 @@ as_newcomer() {
 }
 
 # put FILE: writes standard input there.
+# shellcheck disable=SC2016
 put() {
     as_root sh -c 'mkdir -p "${1%/*}" && cat >"$1"' - "$1"
 }
