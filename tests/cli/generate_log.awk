@@ -14,8 +14,8 @@ function address(n) {
     return sprintf("10.%d.%d.%d", n / 65536, n / 256 % 256, n % 256)
 }
 
-function request(client, s) {
-    printf "%s - - [%02d/Feb/2026:%02d:%02d:%02d +0000] ", client,
+function request(from, s) {
+    printf "%s - - [%02d/Feb/2026:%02d:%02d:%02d +0000] ", from,
         1 + s / 86400, s / 3600 % 24, s / 60 % 60, s % 60
     printf "\"GET /items/%d HTTP/1.1\" 200 %d \"https://example.com/items\" ", random() * 1000,
         random() * 50000

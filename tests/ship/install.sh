@@ -136,13 +136,27 @@ run_the_watchdog_under_systemd() {
     assert_status 0 as_root shmrl inspect login alice@example.com
     as_newcomer 'sudo sed -i s/100/200/ /etc/shmrl/policy.yaml'
     follow_as_root 'In an incident' 3
-    assert_contains "$output" 200
+    assert_contains "$output" 'changed rule "api"'
 
     as_newcomer 'sudo rm /dev/shm/shmrl.default'
     wait_until as_root test -e /dev/shm/shmrl.default
     as_newcomer 'sudo systemctl reload shmrl-watchdog'
     follow_as_root Upgrading
     assert_status 1 as_root shmrl inspect api 203.0.113.7
+}
+
+# The watchdog's command and the volume of the compose file, with no container engine.
+run_the_compose_files_watchdog() {
+    page_block "$ROOT/docs/operations.md" yaml Containers >compose.yaml
+    as_newcomer "sudo systemctl stop shmrl-watchdog
+        sudo mount -t tmpfs -o $(sed -n 's/.* o: \("[^"]*"\).*/\1/p' compose.yaml) tmpfs /dev/shm
+        sudo systemd-run --unit=compose $(sed -n 's/^ *command: //p' compose.yaml)"
+    wait_until is_blocked_again
+    as_newcomer 'sudo systemctl stop compose'
+}
+
+is_blocked_again() {
+    [[ $(as_root shmrl list --blocked) == *api* ]]
 }
 
 test_a_clone_installs_works_and_goes() {
@@ -170,6 +184,7 @@ test_a_clone_installs_works_and_goes() {
     follow docs/php.md Install
     follow docs/servers.md fail2ban
     run_the_watchdog_under_systemd
+    run_the_compose_files_watchdog
     every_server_starts with
 
     follow docs/install.md Removing 2
