@@ -9,17 +9,24 @@ BENCH_FOLDERS := DESTDIR= PREFIX=$(BENCH_STAGE) LIBDIR=$(BENCH_STAGE)/lib \
 $(BENCH_PACKAGE): $(SHARED_LIBRARY) $(STATIC_LIBRARY) include/shmrl.h libshmrl/shmrl.pc.in
 	$(MAKE) install-library $(BENCH_FOLDERS)
 
-$(BUILD)/bench/%.o: bench/%.c $(BENCH_PACKAGE)
+$(BUILD)/bench/%.o: bench/%.c include/shmrl.h | $(BENCH_PACKAGE)
 	@mkdir -p $(@D)
 	$(filter-out -Iinclude,$(COMPILE)) $$(pkg-config --cflags $(BENCH_PACKAGE)) -c $< -o $@
 
-$(BENCH_PROGRAM): $(BENCH_OBJECTS)
-	$(LINK) $^ $$(pkg-config --libs $(BENCH_PACKAGE)) -Wl,-rpath,$(BENCH_STAGE)/lib -o $@
+# The same driver again, bound to the static library, with every other name hidden.
+$(BUILD)/bench/static.o: $(addprefix $(BUILD)/bench/drivers/,decisions.o policy_file.o) \
+		$(BENCH_PACKAGE)
+	$(CC) -r -nostdlib $(filter %.o,$^) $(BENCH_STAGE)/lib/libshmrl.a -o $@
+	objcopy --redefine-sym consume_driver=static_driver --keep-global-symbol static_driver $@
+
+$(BENCH_PROGRAM): $(BENCH_OBJECTS) $(BUILD)/bench/static.o
+	$(LINK) $^ $$(pkg-config --static --libs $(BENCH_PACKAGE)) \
+		$$(pkg-config --libs hiredis sqlite3 zlib) -lm -Wl,-rpath,$(BENCH_STAGE)/lib -o $@
 
 # Every folder is named, so that none given to this make, and none of the system's, is written to.
 BENCH_HOSTED := $(BENCH_STAGE)/modules/installed
 $(BENCH_HOSTED): $(BENCH_PACKAGE) $(NGINX_MODULE) $(APACHE_MODULE) $(PHP_MODULE) $(WATCHDOG) $(CLI)
-	$(MAKE) -o install-library install-nginx install-apache install-php install-watchdog \
+	$(MAKE) -o install-library install-nginx install-apache install-php install-watchdog install-cli \
 		$(BENCH_FOLDERS) BINDIR=$(BENCH_STAGE)/bin DATADIR=$(BENCH_STAGE)/share \
 		UNITDIR=$(BENCH_STAGE)/share NGINX_LOADDIR= APACHE_LOADDIR= \
 		NGINX_MODULEDIR=$(@D) APACHE_MODULEDIR=$(@D) PHP_EXTENSIONDIR=$(@D)

@@ -11,13 +11,13 @@
 enum {
     KEYS_MAX = 100000000,
     CALLS_MAX = 10000000,
-    DEFAULT_ROUNDS = 11,
-    DEFAULT_CALLS = 300000,
+    DEFAULT_ROUNDS = 9,
+    DEFAULT_CALLS = 200000,
     DEFAULT_LONG_TURN_MS = 1000, /* the watchdog's interval */
     QUICK_LONG_TURN_MS = 20,
-    QUICK_ROUNDS = 3,
+    QUICK_ROUNDS = 2,
     QUICK_CALLS = 5000,
-    QUICK_KEYS_MAX = 20000
+    QUICK_KEYS_MAX = 5000
 };
 
 static void print_help(void)
@@ -27,15 +27,20 @@ static void print_help(void)
            "  --case NAME,...  only these cases\n"
            "  --only NAME,...  only these contenders\n"
            "  --sizes N,...    these numbers of keys (of rules, for apply)\n"
+           "  --column N       only this column of each table, counted from 1\n"
+           "  --log FILE       real traffic: an access log whose lines start with the client\n"
+           "  --chart FILE     draw the first table as SVG\n"
+           "  --verbose        say how long each case took\n"
            "  --rounds N       rounds for each cell (%d)\n"
            "  --calls N        timed calls in a round (%d)\n"
            "  --seed N         repeat the subjects and order of an earlier run\n"
            "  --quick          too little work to measure by; shows that it all runs\n\n"
            "Cases and their contenders:\n",
            DEFAULT_ROUNDS, DEFAULT_CALLS);
-    for (const struct bench_case *each = cases; each->name; each++) {
-        printf("  %-13s", each->name);
-        for (const struct contender *contender = each->contenders; contender->name; contender++)
+    for (size_t i = 0; case_at(i); i++) {
+        printf("  %-15s", case_at(i)->name);
+        for (const struct contender *contender = case_at(i)->contenders; contender->name;
+             contender++)
             printf(" %s", contender->name);
         putchar('\n');
     }
@@ -88,8 +93,8 @@ static void read_sizes(const char *list, size_t *sizes)
 {
     size_t count = 0;
     for (const char *item = list; item; item = next_item(item)) {
-        if (count == SIZES_MAX)
-            fail("--sizes takes at most %d numbers", SIZES_MAX);
+        if (count == COLUMNS_MAX)
+            fail("--sizes takes at most %d numbers", COLUMNS_MAX);
         sizes[count++] = read_number("sizes", item, item_length(item), 1, KEYS_MAX);
     }
     sizes[count] = 0;
@@ -97,17 +102,18 @@ static void read_sizes(const char *list, size_t *sizes)
 
 static bool is_case(const char *item)
 {
-    for (const struct bench_case *each = cases; each->name; each++)
-        if (item_is(item, each->name))
+    for (size_t i = 0; case_at(i); i++)
+        if (item_is(item, case_at(i)->name))
             return true;
     return false;
 }
 
 static bool is_contender(const char *item, const char *chosen_cases)
 {
-    for (const struct bench_case *each = cases; each->name; each++)
-        for (const struct contender *contender = each->contenders; contender->name; contender++)
-            if (selects(chosen_cases, each->name) && item_is(item, contender->name))
+    for (size_t i = 0; case_at(i); i++)
+        for (const struct contender *contender = case_at(i)->contenders; contender->name;
+             contender++)
+            if (selects(chosen_cases, case_at(i)->name) && item_is(item, contender->name))
                 return true;
     return false;
 }
@@ -134,6 +140,18 @@ static void take_option(struct options *options, int letter)
         break;
     case 'z':
         read_sizes(optarg, options->sizes);
+        break;
+    case 'k':
+        options->column = read_argument("column", 1, COLUMNS_MAX);
+        break;
+    case 'l':
+        options->effort.traffic = traffic_read(optarg);
+        break;
+    case 'g':
+        options->chart_path = optarg;
+        break;
+    case 'v':
+        options->is_verbose = true;
         break;
     case 'r':
         options->effort.rounds = read_argument("rounds", 1, ROUNDS_MAX);
@@ -165,6 +183,10 @@ struct options options_read(int count, char **arguments)
         {"case", required_argument, NULL, 'c'},
         {"only", required_argument, NULL, 'o'},
         {"sizes", required_argument, NULL, 'z'},
+        {"column", required_argument, NULL, 'k'},
+        {"log", required_argument, NULL, 'l'},
+        {"chart", required_argument, NULL, 'g'},
+        {"verbose", no_argument, NULL, 'v'},
         {"rounds", required_argument, NULL, 'r'},
         {"calls", required_argument, NULL, 'n'},
         {"seed", required_argument, NULL, 's'},
@@ -183,23 +205,35 @@ struct options options_read(int count, char **arguments)
     if (optind < count)
         fail("unexpected argument \"%s\"; --help lists the options", arguments[optind]);
     check_names(&options);
+    options.has_own_columns = !options.sizes[0] && !options.column;
     return options;
 }
 
-static void choose_sizes(const struct options *options, const size_t *own, size_t *out)
+/* Columns that have labels differ in more than size, so each stays, at the first size given. */
+static void choose_columns(const struct options *options, const struct input *own,
+                           struct input *out)
 {
-    memcpy(out, options->sizes, sizeof options->sizes);
-    if (options->sizes[0])
-        return;
-    for (size_t i = 0; own[i] && (i == 0 || out[i - 1] < options->size_max); i++)
-        out[i] = own[i] < options->size_max ? own[i] : options->size_max;
+    bool replaces = options->sizes[0] && !own->label;
+    size_t count = 0;
+    for (size_t i = 0; replaces ? options->sizes[i] : own[i].size; i++) {
+        struct input input = own[replaces ? 0 : i];
+        if (input.order == ORDER_LOG)
+            input.size = options->effort.traffic.clients.count;
+        else if (options->sizes[0])
+            input.size = options->sizes[replaces ? i : 0];
+        else
+            input.size = at_most(input.size, options->size_max);
+        if (input.size && (!options->column || options->column == i + 1))
+            out[count++] = input;
+    }
+    out[count].size = 0;
 }
 
 struct bench_case options_narrow(const struct options *options, const struct bench_case *whole)
 {
     struct bench_case narrowed = *whole;
-    choose_sizes(options, whole->sizes, narrowed.sizes);
-    narrowed.shows_scaling &= narrowed.sizes[1] != 0;
+    choose_columns(options, whole->columns, narrowed.columns);
+    narrowed.shows_scaling &= column_count(&narrowed) > 1;
     size_t count = 0;
     for (const struct contender *contender = whole->contenders; contender->name; contender++)
         if (selects(options->cases, whole->name) && selects(options->contenders, contender->name))

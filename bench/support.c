@@ -6,8 +6,13 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/random.h>
+#include <sys/time.h>
+#include <sys/wait.h>
 #include <time.h>
+#include <unistd.h>
 
 static void (*failure_clean_up)(void);
 static char *scratch_path;
@@ -36,6 +41,14 @@ void *allocate(size_t count, size_t size)
     void *memory = calloc(count, size);
     if (!memory)
         fail("no memory for %zu items of %zu bytes", count, size);
+    return memory;
+}
+
+void *allocate_shared(size_t size)
+{
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        fail("cannot map %zu bytes: %m", size);
     return memory;
 }
 
@@ -137,8 +150,7 @@ uint64_t random_seed(void)
 
 static void note_interrupt(int number)
 {
-    (void)number;
-    interrupted = 1;
+    interrupted = number;
 }
 
 void interrupts_defer(void)
@@ -151,5 +163,36 @@ void interrupts_defer(void)
 void interrupts_check(void)
 {
     if (interrupted)
-        fail("interrupted");
+        fail("%s", interrupted == SIGALRM ? "a step took too long" : "interrupted");
+}
+
+void interrupts_after(unsigned seconds)
+{
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = note_interrupt}, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_sec = seconds, .it_interval.tv_sec = 2},
+              NULL);
+}
+
+static void leave_at_once(void)
+{
+    _exit(EXIT_FAILURE);
+}
+
+pid_t fork_worker(void)
+{
+    pid_t pid = fork();
+    if (pid < 0)
+        fail("cannot fork: %m");
+    if (pid == 0) {
+        on_failure(leave_at_once);
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+    }
+    return pid;
+}
+
+void await_worker(pid_t pid)
+{
+    int status;
+    if (waitpid(pid, &status, 0) != pid || status != 0)
+        fail("a worker failed");
 }

@@ -14,6 +14,12 @@ static inline size_t or_one(size_t setting)
     return setting ? setting : 1;
 }
 
+/* A `most` of 0 is no limit. */
+static inline size_t at_most(size_t count, size_t most)
+{
+    return most && most < count ? most : count;
+}
+
 __attribute__((noreturn, format(printf, 1, 2))) void fail(const char *format, ...);
 
 /* What fail() calls before it exits. */
@@ -21,6 +27,9 @@ void on_failure(void (*clean_up)(void));
 
 /* Zeroed. */
 void *allocate(size_t count, size_t size);
+
+/* Zeroed, and shared with the processes that are forked later. Release it with munmap(). */
+void *allocate_shared(size_t size);
 
 /* The caller frees the result. */
 __attribute__((format(printf, 1, 2))) char *format_text(const char *format, ...);
@@ -44,5 +53,12 @@ uint64_t random_seed(void);
  * run leaves no segment behind. */
 void interrupts_defer(void);
 void interrupts_check(void);
+
+/* Interrupts whatever waits, again and again, unless this is called anew within the time. */
+void interrupts_after(unsigned seconds);
+
+/* fork(), for a child that must not outlive this process, and whose failure cleans up nothing. */
+pid_t fork_worker(void);
+void await_worker(pid_t pid);
 
 #endif

@@ -3,14 +3,14 @@
 #include "support.h"
 
 #include <arpa/inet.h>
-#include <inttypes.h>
+#include <shmrl.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
+#include <zlib.h>
 
-enum { STRIDE_MAX = 48, CACHE_LINE_BYTES = 64, CHECKSUM_COUNT = 1 << 28 };
+enum { TEXT_BYTES = 16, IPV6_BYTES = 40, API_KEY_BYTES = 40, UUID_BYTES = 36, MAIL_BYTES_MAX = 64 };
+enum { CHECKSUM_COUNT = 1 << 28 };
 
 /* SplitMix64's finaliser. It is a bijection, so distinct numbers give distinct subjects. */
 static uint64_t scramble(uint64_t value)
@@ -18,6 +18,12 @@ static uint64_t scramble(uint64_t value)
     value = (value ^ (value >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
     value = (value ^ (value >> 27)) * UINT64_C(0x94d049bb133111eb);
     return value ^ (value >> 31);
+}
+
+uint64_t random_next(uint64_t *state)
+{
+    *state += UINT64_C(0x9e3779b97f4a7c15);
+    return scramble(*state);
 }
 
 static struct sockaddr_in ipv4_address(uint64_t number)
@@ -36,21 +42,59 @@ static struct sockaddr_in6 ipv6_address(uint64_t number)
     return address;
 }
 
+/* The first 16 digits differ for each number. */
+static size_t write_digits(uint64_t number, char *out, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (i % TEXT_BYTES == 0)
+            number = scramble(number + i);
+        out[i] = "0123456789abcdef"[number >> i % TEXT_BYTES * 4 & 15];
+    }
+    return count;
+}
+
 static size_t write_text(uint64_t number, char *out)
 {
-    return (size_t)snprintf(out, STRIDE_MAX, "%016" PRIx64, scramble(number));
+    return write_digits(number, out, TEXT_BYTES);
+}
+
+static size_t write_api_key(uint64_t number, char *out)
+{
+    return write_digits(number, out, API_KEY_BYTES);
+}
+
+static size_t write_longest(uint64_t number, char *out)
+{
+    return write_digits(number, out, SHMRL_SUBJECT_MAX);
+}
+
+static size_t write_mail(uint64_t number, char *out)
+{
+    size_t length = TEXT_BYTES + scramble(~number) % (MAIL_BYTES_MAX - TEXT_BYTES + 1);
+    write_digits(number, out, length);
+    if (length > TEXT_BYTES)
+        out[TEXT_BYTES] = '@';
+    return length;
+}
+
+static size_t write_uuid(uint64_t number, char *out)
+{
+    char digits[2 * TEXT_BYTES];
+    write_digits(number, digits, sizeof digits);
+    return (size_t)snprintf(out, UUID_BYTES + 1, "%.8s-%.4s-%.4s-%.4s-%.12s", digits, digits + 8,
+                            digits + 12, digits + 16, digits + 20);
 }
 
 static size_t write_ipv4_text(uint64_t number, char *out)
 {
     struct sockaddr_in address = ipv4_address(number);
-    return strlen(inet_ntop(AF_INET, &address.sin_addr, out, STRIDE_MAX));
+    return strlen(inet_ntop(AF_INET, &address.sin_addr, out, INET_ADDRSTRLEN));
 }
 
 static size_t write_ipv6_text(uint64_t number, char *out)
 {
     struct sockaddr_in6 address = ipv6_address(number);
-    return strlen(inet_ntop(AF_INET6, &address.sin6_addr, out, STRIDE_MAX));
+    return strlen(inet_ntop(AF_INET6, &address.sin6_addr, out, IPV6_BYTES));
 }
 
 static size_t write_ipv4_sockaddr(uint64_t number, char *out)
@@ -71,29 +115,32 @@ static const struct {
     size_t stride;
     size_t (*write)(uint64_t number, char *out);
 } shapes[] = {
-    [SHAPE_TEXT] = {16, write_text},
+    [SHAPE_TEXT] = {TEXT_BYTES, write_text},
     [SHAPE_IPV4_TEXT] = {16, write_ipv4_text},
-    [SHAPE_IPV6_TEXT] = {40, write_ipv6_text},
+    [SHAPE_IPV6_TEXT] = {IPV6_BYTES, write_ipv6_text},
     [SHAPE_IPV4_SOCKADDR] = {sizeof(struct sockaddr_in), write_ipv4_sockaddr},
     [SHAPE_IPV6_SOCKADDR] = {sizeof(struct sockaddr_in6), write_ipv6_sockaddr},
+    [SHAPE_API_KEY] = {API_KEY_BYTES, write_api_key},
+    [SHAPE_LONGEST] = {SHMRL_SUBJECT_MAX, write_longest},
+    [SHAPE_MAIL] = {MAIL_BYTES_MAX, write_mail},
+    [SHAPE_UUID] = {UUID_BYTES, write_uuid},
 };
 
-static uint32_t crc32(const char *bytes, size_t length)
+size_t shape_stride(enum shape shape)
 {
-    uint32_t crc = UINT32_MAX;
-    for (size_t i = 0; i < length; i++) {
-        crc ^= (unsigned char)bytes[i];
-        for (int bit = 0; bit < 8; bit++)
-            crc = (crc >> 1) ^ (UINT32_C(0xedb88320) & -(crc & 1));
-    }
-    return ~crc;
+    return shapes[shape].stride;
+}
+
+size_t shape_write(enum shape shape, uint64_t number, char *out)
+{
+    return shapes[shape].write(number, out);
 }
 
 /* When `incr` inserts a key whose CRC-32 another key has, ngx.shared can lose its counter, and the
  * totals could not be checked. So no two keys share one. */
 static bool claim_checksum(uint8_t *taken, const char *subject, size_t length)
 {
-    uint32_t checksum = crc32(subject, length) % CHECKSUM_COUNT;
+    uint32_t checksum = (uint32_t)crc32_z(0, (const Bytef *)subject, length) % CHECKSUM_COUNT;
     uint8_t bit = (uint8_t)(1 << checksum % 8);
     bool is_free = !(taken[checksum / 8] & bit);
     taken[checksum / 8] |= bit;
@@ -107,8 +154,8 @@ struct subjects keys_create(enum shape shape, size_t count, uint64_t seed)
     keys.bytes = allocate(count, keys.stride);
     uint8_t *taken = allocate(CHECKSUM_COUNT / 8, 1);
     for (size_t made = 0; made < count; seed++) {
-        char subject[STRIDE_MAX];
-        size_t length = shapes[shape].write(seed, subject);
+        char subject[SHMRL_SUBJECT_MAX + 1];
+        size_t length = shape_write(shape, seed, subject);
         if (!claim_checksum(taken, subject, length))
             continue;
         keys.lengths[made] = (uint32_t)length;
@@ -116,58 +163,4 @@ struct subjects keys_create(enum shape shape, size_t count, uint64_t seed)
     }
     free(taken);
     return keys;
-}
-
-void keys_free(struct subjects *keys)
-{
-    free(keys->lengths);
-    free(keys->bytes);
-}
-
-struct stream stream_create(size_t calls_max)
-{
-    struct stream stream = {.descriptor = memfd_create("stream", 0)};
-    stream.bytes_offset = (calls_max * sizeof(uint32_t) / CACHE_LINE_BYTES + 1) * CACHE_LINE_BYTES;
-    stream.size = stream.bytes_offset + calls_max * STRIDE_MAX;
-    if (stream.descriptor < 0 || ftruncate(stream.descriptor, (off_t)stream.size) != 0)
-        fail("cannot create a stream of %zu subjects: %m", calls_max);
-    void *memory = mmap(NULL, stream.size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE,
-                        stream.descriptor, 0);
-    if (memory == MAP_FAILED)
-        fail("cannot map a stream of %zu subjects: %m", calls_max);
-    stream.subjects.lengths = memory;
-    stream.subjects.bytes = (unsigned char *)memory + stream.bytes_offset;
-    return stream;
-}
-
-void stream_load(struct stream *stream, const struct subjects *keys, const uint32_t *order,
-                 size_t count)
-{
-    stream->order = order;
-    stream->subjects.count = count;
-    stream->subjects.stride = keys->stride;
-    for (size_t i = 0; i < count; i++) {
-        stream->subjects.lengths[i] = keys->lengths[order[i]];
-        memcpy(stream->subjects.bytes + i * keys->stride, subject_at(keys, order[i]), keys->stride);
-    }
-}
-
-void stream_free(struct stream *stream)
-{
-    munmap(stream->subjects.lengths, stream->size);
-    close(stream->descriptor);
-}
-
-void order_each_once(uint32_t *order, size_t key_count)
-{
-    for (size_t i = 0; i < key_count; i++)
-        order[i] = (uint32_t)i;
-}
-
-void order_uniform(uint32_t *order, size_t count, size_t key_count, uint64_t *random_state)
-{
-    for (size_t i = 0; i < count; i++) {
-        *random_state += UINT64_C(0x9e3779b97f4a7c15);
-        order[i] = (uint32_t)((scramble(*random_state) >> 32) * key_count >> 32);
-    }
 }

@@ -10,7 +10,28 @@ enum shape {
     SHAPE_IPV4_TEXT,
     SHAPE_IPV6_TEXT,
     SHAPE_IPV4_SOCKADDR,
-    SHAPE_IPV6_SOCKADDR
+    SHAPE_IPV6_SOCKADDR,
+    SHAPE_API_KEY, /* 40 bytes */
+    SHAPE_LONGEST, /* 4,096 bytes */
+    SHAPE_MAIL,    /* 16 to 64 bytes, so that no branch can learn the length */
+    SHAPE_UUID
+};
+
+enum order {
+    ORDER_UNIFORM = 0,
+    ORDER_ZIPF,
+    ORDER_LOG,  /* the clients of the given access log, as they came */
+    ORDER_FRESH /* no subject comes twice */
+};
+
+/* What the contenders of one column are given. */
+struct input {
+    size_t size;       /* keys, or what else the case counts */
+    const char *label; /* NULL: the size */
+    enum shape shape;  /* unless the contender has its own */
+    enum order order;
+    size_t calls_divisor; /* 1: so many times fewer calls are made */
+    size_t lines_factor;  /* 1: a generated log is so many times longer */
 };
 
 /* Subjects one after another, `stride` bytes apart. */
@@ -26,27 +47,14 @@ static inline const void *subject_at(const struct subjects *subjects, size_t pos
     return subjects->bytes + position * subjects->stride;
 }
 
+size_t shape_stride(enum shape shape);
+
+/* Distinct numbers give distinct subjects. `out` has room for the stride and a terminator. */
+size_t shape_write(enum shape shape, uint64_t number, char *out);
+
 /* Every key once. A seed always gives the same ones. */
 struct subjects keys_create(enum shape shape, size_t count, uint64_t seed);
-void keys_free(struct subjects *keys);
 
-/* The subjects of the coming calls, laid out in call order so that fetching one costs next to
- * nothing. The memory is a file that a peer in another process maps too: the lengths at its start,
- * the bytes at `bytes_offset`. */
-struct stream {
-    struct subjects subjects;
-    const uint32_t *order; /* which key each subject is */
-    int descriptor;
-    size_t bytes_offset;
-    size_t size;
-};
-
-struct stream stream_create(size_t calls_max);
-void stream_load(struct stream *stream, const struct subjects *keys, const uint32_t *order,
-                 size_t count);
-void stream_free(struct stream *stream);
-
-void order_each_once(uint32_t *order, size_t key_count);
-void order_uniform(uint32_t *order, size_t count, size_t key_count, uint64_t *random_state);
+uint64_t random_next(uint64_t *state);
 
 #endif

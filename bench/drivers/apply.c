@@ -11,6 +11,7 @@ static void *start_new(const struct setup *setup)
     struct policy_file *policy = allocate(1, sizeof *policy);
     policy->rule_count = setup->keys->count;
     policy->limit = LIMIT_NEVER_REACHED;
+    policy->window_ms = WINDOW_MS;
     policy_file_write(policy);
     return policy;
 }

@@ -2,12 +2,15 @@
 
 #include "../support.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -25,7 +28,7 @@ static struct child spawn(char *const arguments[], bool takes_errors)
     posix_spawn_file_actions_adddup2(&actions, answers[1], STDOUT_FILENO);
     if (takes_errors)
         posix_spawn_file_actions_adddup2(&actions, answers[1], STDERR_FILENO);
-    int error = posix_spawn(&child.pid, child.program, &actions, NULL, arguments, environ);
+    int error = posix_spawnp(&child.pid, child.program, &actions, NULL, arguments, environ);
     posix_spawn_file_actions_destroy(&actions);
     if (error)
         fail("cannot start %s: %s", child.program, strerror(error));
@@ -49,11 +52,30 @@ struct child child_start_logging(char *const arguments[])
     return spawn(arguments, true);
 }
 
-void child_stop(struct child *child)
+struct child_end child_stop(struct child *child)
 {
+    struct rusage usage = {0};
+    int status = -1;
     fclose(child->commands);
-    waitpid(child->pid, NULL, 0);
+    /* Only the alarm of a step that takes too long interrupts this. */
+    while (wait4(child->pid, &status, 0, &usage) < 0 && errno == EINTR)
+        kill(child->pid, SIGKILL);
     fclose(child->answers);
+    struct timeval cpu;
+    timeradd(&usage.ru_utime, &usage.ru_stime, &cpu);
+    return (struct child_end){.succeeded = status == 0,
+                              .cpu_ns = (uint64_t)(cpu.tv_sec * 1000000 + cpu.tv_usec) * 1000,
+                              .peak_bytes = (uint64_t)usage.ru_maxrss * 1024};
+}
+
+struct child_end child_complete(char *const arguments[], char *output, size_t size)
+{
+    struct child child = child_start(arguments);
+    output[fread(output, 1, size - 1, child.answers)] = '\0';
+    struct child_end end = child_stop(&child);
+    if (!end.succeeded)
+        fail("%s failed", arguments[0]);
+    return end;
 }
 
 void child_terminate(struct child *child)

@@ -16,10 +16,19 @@ struct child {
     FILE *answers;
 };
 
+struct child_end {
+    bool succeeded;
+    uint64_t cpu_ns;
+    uint64_t peak_bytes;
+};
+
 struct child child_start(char *const arguments[]);
 /* What it writes to standard error comes as answers too. */
 struct child child_start_logging(char *const arguments[]);
-void child_stop(struct child *child);
+struct child_end child_stop(struct child *child);
+
+/* Runs a program that must succeed, and keeps what it prints. */
+struct child_end child_complete(char *const arguments[], char *output, size_t size);
 
 /* Stops one that reads no commands. */
 void child_terminate(struct child *child);

@@ -10,15 +10,15 @@
 
 #define SCRIPT "bench/drivers/ngx_shared.lua"
 
-/* Twice what a key needs, so that nothing is evicted. Only the pages in use are touched. */
-enum { ZONE_BYTES_A_KEY = 256, ZONE_BYTES_MIN = 1 << 20 };
+/* More than a key needs, so that nothing is evicted. Only the pages in use are touched. */
+enum { ZONE_BYTES_A_KEY = 192, ZONE_BYTES_A_BYTE = 3, ZONE_BYTES_MIN = 1 << 20 };
 
 struct peer {
     struct setup setup;
     struct child nginx;
 };
 
-static void write_configuration(const char *path, size_t key_count)
+static void write_configuration(const char *path, const struct subjects *keys)
 {
     FILE *file = file_create(path);
     fprintf(file,
@@ -31,14 +31,14 @@ static void write_configuration(const char *path, size_t key_count)
             "        os.exit(ok and 0 or 1)\n"
             "    }\n"
             "}\n",
-            ZONE_BYTES_MIN + key_count * ZONE_BYTES_A_KEY);
+            ZONE_BYTES_MIN + keys->count * (ZONE_BYTES_A_KEY + ZONE_BYTES_A_BYTE * keys->stride));
     file_close(file, path);
 }
 
 static void *start(const struct setup *setup)
 {
     char *path = format_text("%s/nginx.conf", scratch_folder());
-    write_configuration(path, setup->keys->count);
+    write_configuration(path, setup->keys);
 
     struct peer *peer = allocate(1, sizeof *peer);
     peer->setup = *setup;
@@ -47,10 +47,12 @@ static void *start(const struct setup *setup)
     free(path);
 
     const struct stream *stream = setup->stream;
-    child_tell(&peer->nginx, "attach %d %zu %zu %zu %" PRIu64 " %d", stream->descriptor,
+    child_tell(&peer->nginx, "attach %d %zu %zu %zu %" PRIu64 " %" PRIu64, stream->descriptor,
                stream->size, stream->bytes_offset, setup->keys->stride,
-               contender_limit(setup->contender), WINDOW_MS);
+               contender_limit(setup->contender), contender_window_ms(setup->contender));
     child_number(&peer->nginx);
+    if (setup->contender->variant && !setup->contender->only_reads)
+        child_ask(&peer->nginx, setup->contender->variant);
     return peer;
 }
 
@@ -58,6 +60,14 @@ static struct tally run(void *state, size_t first, size_t end)
 {
     struct peer *peer = state;
     return child_run(&peer->nginx, first, end);
+}
+
+/* A reader needs its keys to be there, so it fills the dictionary with the plain call. */
+static void after_fill(void *state)
+{
+    struct peer *peer = state;
+    if (peer->setup.contender->only_reads)
+        child_ask(&peer->nginx, peer->setup.contender->variant);
 }
 
 static uint64_t charged(void *state)
@@ -79,5 +89,9 @@ static void stop(void *state)
     free(peer);
 }
 
-const struct driver ngx_shared_driver = {
-    .start = start, .run = run, .stop = stop, .charged = charged, .table_bytes = table_bytes};
+const struct driver ngx_shared_driver = {.start = start,
+                                         .run = run,
+                                         .stop = stop,
+                                         .after_fill = after_fill,
+                                         .charged = charged,
+                                         .table_bytes = table_bytes};

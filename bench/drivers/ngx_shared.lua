@@ -15,12 +15,15 @@ void *bench_map(void *at, size_t size, int protection, int flags, int descriptor
 ]]
 
 local CLOCK_MONOTONIC, PROT_READ, MAP_SHARED, MAP_POPULATE = 1, 1, 1, 0x8000
-local CALLS_TO_COMPILE = 1000
+local TYPE_NIL, TYPE_NUMBER = 0, 3
+local CALLS_TO_COMPILE, CALLS_BETWEEN_TICKS = 1000, 1000
 
 local dictionary = ngx.shared.counters
 local zone = C.ngx_http_lua_ffi_shdict_udata_to_zone(dictionary[1])
 local free_when_empty = dictionary:free_space()
 local value, problem, evicted = ffi.new("double[1]"), ffi.new("char *[1]"), ffi.new("int[1]")
+local kind, flags, stale = ffi.new("int[1]"), ffi.new("int[1]"), ffi.new("int[1]")
+local text, text_size = ffi.new("unsigned char *[1]"), ffi.new("size_t[1]")
 local stream, rule
 
 local function now_ns()
@@ -29,19 +32,43 @@ local function now_ns()
     return now.seconds * 1000000000 + now.nanoseconds
 end
 
--- What dictionary:incr(key, 1, 0, window) does, without making a Lua string of the key.
+-- These do what the dictionary's methods do, without making a Lua string of the key. Each returns
+-- whether the call is allowed.
+local calls = {}
+
+function calls.incr(key, length)
+    value[0] = 1
+    if C.ngx_http_lua_ffi_shdict_incr(zone, key, length, value, problem, 1, 0, rule.window_ms,
+                                      evicted) ~= 0 then
+        error(ffi.string(problem[0]))
+    end
+    return value[0] <= rule.limit
+end
+
+function calls.thrice(key, length)
+    return calls.incr(key, length) and calls.incr(key, length) and calls.incr(key, length)
+end
+
+function calls.get(key, length)
+    C.ngx_http_lua_ffi_shdict_get(zone, key, length, kind, text, text_size, value, flags, 0, stale,
+                                  problem)
+    return kind[0] == TYPE_NUMBER and value[0] < rule.limit
+end
+
+function calls.delete(key, length)
+    local allowed = calls.incr(key, length)
+    C.ngx_http_lua_ffi_shdict_store(zone, 0, key, length, TYPE_NIL, nil, 0, 0, 0, 0, problem,
+                                    evicted)
+    return allowed
+end
+
+local chosen = calls.incr
+
 local function consume(first, last)
-    local lengths, bytes, stride = stream.lengths, stream.bytes, stream.stride
-    local limit, window_ms = rule.limit, rule.window_ms
-    local incr = C.ngx_http_lua_ffi_shdict_incr
+    local lengths, bytes, stride, call = stream.lengths, stream.bytes, stream.stride, chosen
     local allowed = 0
     for i = first, last do
-        value[0] = 1
-        if incr(zone, bytes + i * stride, lengths[i], value, problem, 1, 0, window_ms,
-                evicted) ~= 0 then
-            error(ffi.string(problem[0]))
-        end
-        if value[0] <= limit then
+        if call(bytes + i * stride, lengths[i]) then
             allowed = allowed + 1
         end
     end
@@ -54,6 +81,14 @@ jit.attach(function(event, _, traced)
 end, "trace")
 
 local commands = {}
+
+for name, call in pairs(calls) do
+    commands[name] = function()
+        chosen, compiled = call, false
+        jit.flush()
+        return { 0 }
+    end
+end
 
 function commands.attach(descriptor, size, bytes_offset, stride, limit, window_ms)
     local memory = C.bench_map(nil, size, PROT_READ, MAP_SHARED + MAP_POPULATE, descriptor, 0)
@@ -69,7 +104,12 @@ end
 
 function commands.run(first, past_last)
     local start_ns = now_ns()
-    local allowed = consume(first, past_last - 1)
+    local allowed = 0
+    for from = first, past_last - 1, CALLS_BETWEEN_TICKS do
+        -- Entries expire by the time that the event loop caches, and no loop is running.
+        ngx.update_time()
+        allowed = allowed + consume(from, math.min(from + CALLS_BETWEEN_TICKS, past_last) - 1)
+    end
     local elapsed_ns = tonumber(now_ns() - start_ns)
     assert(compiled or past_last - first < CALLS_TO_COMPILE, "LuaJIT did not compile the loop")
     return { allowed, elapsed_ns }

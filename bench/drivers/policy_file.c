@@ -43,8 +43,8 @@ void policy_file_write(struct policy_file *policy)
         fprintf(file, "  capacity: %zu\n", policy->capacity);
     fprintf(file, "%s\nrules:\n", policy->preamble ? policy->preamble : "");
     for (size_t i = 0; i < policy->rule_count; i++)
-        fprintf(file, "  " RULE_ID ": {limit: %" PRIu64 ", window: %dms, %s}\n", i, policy->limit,
-                WINDOW_MS, policy->rule ? policy->rule : "");
+        fprintf(file, "  " RULE_ID ": {limit: %" PRIu64 ", window: %" PRIu64 "ms, %s}\n", i,
+                policy->limit, policy->window_ms, policy->rule ? policy->rule : "");
     file_close(file, policy->path);
 }
 
@@ -65,6 +65,7 @@ struct policy_file policy_file_create(const struct setup *setup)
         .capacity = capacity_for(contender, setup->keys->count),
         .rule_count = contender_rules_called(contender) + contender->rules_idle,
         .limit = contender_limit(contender),
+        .window_ms = contender_window_ms(contender),
         .rule = contender->rule,
         .preamble = contender->policy,
     };

@@ -12,6 +12,7 @@ struct policy_file {
     size_t capacity; /* 0: the default */
     size_t rule_count;
     uint64_t limit;
+    uint64_t window_ms;
     const char *rule;     /* more options for every rule, or NULL */
     const char *preamble; /* more top-level YAML, or NULL */
 

@@ -36,10 +36,7 @@ static void *start(const struct setup *setup)
         table->stripe_slots *= 2;
     table->size =
         STRIPE_COUNT * (sizeof(struct stripe) + table->stripe_slots * sizeof(struct slot));
-    table->stripes =
-        mmap(NULL, table->size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (table->stripes == MAP_FAILED)
-        fail("cannot map %zu bytes for the baseline: %m", table->size);
+    table->stripes = allocate_shared(table->size);
     table->slots = (struct slot *)(table->stripes + STRIPE_COUNT);
 
     pthread_mutexattr_t attributes;

@@ -70,10 +70,10 @@ static struct tally run_idle(void *state, size_t first, size_t end)
     launch(watched);
 
     /* Starting between two of its rounds takes in a whole number of them. */
-    sleep_ms(watched->setup.long_turn_ms / 2);
+    sleep_ms(watched->setup.effort->long_turn_ms / 2);
     uint64_t start_ns = now_ns();
     uint64_t start_cpu_ns = cpu_ns(watched->watchdog.pid);
-    sleep_ms(watched->setup.long_turn_ms * IDLE_TURNS);
+    sleep_ms(watched->setup.effort->long_turn_ms * IDLE_TURNS);
     uint64_t used_ns = cpu_ns(watched->watchdog.pid) - start_cpu_ns;
     uint64_t used_ns_a_second = used_ns * 1000000000 / (now_ns() - start_ns);
     child_require_running(&watched->watchdog);

@@ -1,0 +1,120 @@
+/* Calls from C on a segment, in one process. */
+#include "rows.h"
+
+#define OLD_KEY "old: {env: " OLD_KEY_VARIABLE "}"
+#define BOTH_KEYS OLD_KEY ", new: {env: " NEW_KEY_VARIABLE "}"
+#define KEYRING(current, keys) "keyrings: {default: {current: " current ", keys: {" keys "}}}"
+
+/* With a limit of 1, a call is allowed only if its subject is new or was reset. */
+#define CHURNING .limit = 1, .window_ms = 5, .forgets = true
+#define RESETTING .limit = 1, .forgets = true
+
+static const shmrl_numbers quota = {.limit = LIMIT_NEVER_REACHED};
+
+/* clang-format off */
+const struct bench_case call_cases[] = {
+    {"consume", "An allowed call", .shows_memory = true,
+     .columns = {OF(1), OF(1000), OF(100000), OF(1000000), OF(10000000)},
+     .contenders = {CONSUME(), NGX_SHARED(), BASELINE()}},
+
+    {"denied", "A denied call", .columns = {OF(1), OF(1000), OF(100000)}, .denied = true,
+     .contenders = {CONSUME(.limit = 1), NGX_SHARED(.limit = 1), BASELINE(.limit = 1)}},
+
+    {"first-seen", "A subject's first call", .columns = {OF(100000)}, .method = METHOD_FIRST_SEEN,
+     .contenders = {CONSUME(), NGX_SHARED(), BASELINE()}},
+
+    {"churn", "Steady churn", .contenders = {CONSUME(CHURNING), NGX_SHARED(CHURNING)},
+     .columns = {INPUT("new subjects, each kept for 5 ms", 100000, .order = ORDER_FRESH)}},
+
+    {"algorithms", "Algorithms", .columns = {OF(1000), OF(100000)}, .contenders = {
+        ROW("fixed-window", "`fixed-window`", consume_driver),
+        ROW("points", "`points`", consume_driver, .rule = "algorithm: points"),
+        ROW("sliding-window", "`sliding-window`", consume_driver,
+            .rule = "algorithm: sliding-window"),
+        ROW("failure-lockout", "`failure-lockout`", consume_driver, .limit = 1000000,
+            .rule = LOCKOUT_RULE),
+        ROW("token-bucket-slow", "`token-bucket`, 6 an hour", consume_driver, .limit = 6,
+            .rule = "algorithm: token-bucket, burst: 500000", .forgets = true),
+        ROW("token-bucket", "`token-bucket`, 100 a second", consume_driver, .limit = 360000,
+            .rule = "algorithm: token-bucket, burst: 100000000", .forgets = true),
+        NGX_SHARED()}},
+
+    {"orders", "Skewed traffic", .contenders = {CONSUME(), NGX_SHARED()}, .columns = {
+        INPUT("Zipf, 100,000 keys", 100000, .order = ORDER_ZIPF),
+        INPUT("Zipf, 1,000,000 keys", 1000000, .order = ORDER_ZIPF),
+        REAL_LOG}},
+
+    {"lengths", "Subjects as bytes, 1,000 keys", .contenders = {CONSUME(), NGX_SHARED()},
+     .columns = {
+        INPUT("IPv4 text", 1000, .shape = SHAPE_IPV4_TEXT),
+        INPUT("IPv6 text", 1000, .shape = SHAPE_IPV6_TEXT),
+        INPUT("40-byte API keys", 1000, .shape = SHAPE_API_KEY),
+        INPUT("4,096 bytes", 1000, .shape = SHAPE_LONGEST, .calls_divisor = 100)}},
+
+    /* Never profile this one: it shows whether a gain carries over to other input. */
+    {"held-out", "Input that nothing was tuned on", .contenders = {CONSUME(), NGX_SHARED()},
+     .columns = {
+        INPUT("30,000 UUIDs", 30000, .shape = SHAPE_UUID),
+        INPUT("300,000 of 16 to 64 bytes, Zipf", 300000, .shape = SHAPE_MAIL,
+              .order = ORDER_ZIPF)}},
+
+    {"subjects", "Parsed addresses, and digests", .columns = {OF(1000), OF(100000)}, .contenders = {
+        ROW("shmrl", "16 bytes of text", consume_driver),
+        ROW("ipv4-text", "IPv4 as text", consume_driver, .shape = SHAPE_IPV4_TEXT,
+            .rule = ADDRESS_RULE),
+        ROW("ipv4-sockaddr", "IPv4 as a `sockaddr`", sockaddr_driver, .shape = SHAPE_IPV4_SOCKADDR,
+            .rule = ADDRESS_RULE),
+        ROW("ipv6-text", "IPv6 as text", consume_driver, .shape = SHAPE_IPV6_TEXT,
+            .rule = ADDRESS_RULE),
+        ROW("ipv6-sockaddr", "IPv6 as a `sockaddr`", sockaddr_driver, .shape = SHAPE_IPV6_SOCKADDR,
+            .rule = ADDRESS_RULE),
+        ROW("hmac-sha256", "16 bytes, `digest: hmac-sha256`", consume_driver,
+            .rule = "digest: hmac-sha256"),
+        PEER("ngx.shared", "`ngx.shared` `incr`, 16 bytes", ngx_shared_driver)}},
+
+    {"requests", "Other ways to call", .columns = {OF(1000), OF(100000)}, .contenders = {
+        CONSUME(),
+        ROW("static", "the same, linked statically", static_driver),
+        ROW("many-rules", "the same, among 10,000 rules", consume_driver, .rules_idle = 9999),
+        ROW("prepared", "`shmrl_consume_prepared`", prepared_driver),
+        ROW("request", "`shmrl_consume_request`", request_driver),
+        ROW("plan", "with a plan", request_driver, .limit = 1, .request.plan = "pro",
+            .rule = "plans: {basic: {limit: 10}, pro: {limit: 100000000}, staff: unlimited}"),
+        ROW("numbers", "with run-time numbers", request_driver, .limit = 1,
+            .request.numbers = &quota),
+        NGX_SHARED()}},
+
+    {"inspect", "Inspecting and resetting", .columns = {OF(1000), OF(100000)}, .contenders = {
+        ROW("inspect", "`shmrl_inspect`", inspect_driver, .only_reads = true),
+        PEER("get", "`ngx.shared` `get`", ngx_shared_driver, .variant = "get", .only_reads = true),
+        ROW("reset", "a first call, then `shmrl_reset`", reset_driver, .starts_group = true,
+            RESETTING),
+        PEER("delete", "`ngx.shared` `incr`, then `delete`", ngx_shared_driver,
+             .variant = "delete", RESETTING)}},
+
+    {"batch", "Batches, per entry", .columns = {OF(1000), OF(1000000)}, .contenders = {
+        CONSUME(),
+        ROW("batch", "`shmrl_consume_batch` of 1,000", batch_driver),
+        NGX_SHARED()}},
+
+    {"composed", "Three rules for one request", .columns = {OF(1000), OF(100000)}, .contenders = {
+        ROW("separate", "three `shmrl_consume`", separate_driver, .rules_called = 3),
+        ROW("composed", "one `shmrl_consume_all`", composed_driver, .rules_called = 3),
+        PEER("ngx.shared", "three `ngx.shared` `incr`, on one key", ngx_shared_driver,
+             .variant = "thrice", .rules_called = 3)}},
+
+    {"rotation", "During key rotation", .columns = {OF(1000), OF(100000)}, .contenders = {
+        ROW("shmrl", "one key", consume_driver, .policy = KEYRING("old", OLD_KEY)),
+        ROW("old-key", "two keys, counters under the old", consume_driver,
+            .policy = KEYRING("old", OLD_KEY), .policy_after_fill = KEYRING("new", BOTH_KEYS)),
+        ROW("new-key", "two keys, counters under the new", consume_driver,
+            .policy = KEYRING("new", BOTH_KEYS)),
+        NGX_SHARED()}},
+
+    {"growth", "A table that has grown", .columns = {OF(1000000)}, .shows_memory = true, .contenders = {
+        ROW("shmrl", "sized beforehand", consume_driver),
+        ROW("grown", "grown from a tenth of that", consume_driver, .growth = 10)}},
+
+    {0},
+};
+/* clang-format on */

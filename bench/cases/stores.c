@@ -1,0 +1,3 @@
+#include "rows.h"
+
+const struct bench_case store_cases[] = {{0}};

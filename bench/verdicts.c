@@ -1,0 +1,177 @@
+/* What the figures come to: the targets that they meet, and the peers that win. */
+#include "report.h"
+
+#include <math.h>
+#include <string.h>
+
+/* The figure of one row, over that of another if there is one. */
+struct target {
+    const char *label;
+    const char *case_name;
+    const char *row;
+    const char *over;
+    double least; /* one of these two is set */
+    double most;
+    enum metric metric;
+    size_t column;      /* counted from 1; 0: it must hold in each */
+    size_t over_column; /* 0: the same */
+};
+
+#define NGX_SHARED(keys, number, bound)                                                          \
+    {                                                                                            \
+        "speed over `ngx.shared`'s, " keys, "consume", "ngx.shared", "shmrl", .least = (bound),  \
+                                                                              .column = (number) \
+    }
+#define ALGORITHM(label, row)                                                                \
+    {                                                                                        \
+        label ": time over `fixed-window`'s", "algorithms", row, "fixed-window", .most = 1.5 \
+    }
+#define TRIPS(row, bound)                                                                      \
+    {                                                                                          \
+        "Redis, `" row "`: round trips", "redis", row, .most = (bound), .metric = METRIC_TRIPS \
+    }
+#define AGAINST_REDIS_PEERS(row)                                                            \
+    {"Redis, `" row "`: time over a bare script's", "redis", row, "script", .most = 1.3},   \
+    {                                                                                       \
+        "Redis, `" row "`: speed over `rate-limiter-flexible`'s", "redis", "flexible", row, \
+            .least = 1                                                                      \
+    }
+
+static const struct target targets[] = {
+    NGX_SHARED("1 key", 1, 2),
+    NGX_SHARED("1,000 keys", 2, 4),
+    NGX_SHARED("100,000 keys", 3, 10),
+    NGX_SHARED("1,000,000 keys", 4, 10),
+    ALGORITHM("`points`", "points"),
+    ALGORITHM("`sliding-window`", "sliding-window"),
+    ALGORITHM("`failure-lockout`", "failure-lockout"),
+    ALGORITHM("a slow `token-bucket`", "token-bucket-slow"),
+    ALGORITHM("a fast `token-bucket`", "token-bucket"),
+    {"a grown table: time over that of one sized beforehand", "growth", "grown", "shmrl",
+     .most = 1.3},
+    {"first calls: speed over `ngx.shared`'s", "first-seen", "ngx.shared", "shmrl", .least = 2},
+    {"2 processes: throughput over that of 1, on 100,000 keys", "contention", "shmrl-1", "shmrl-2",
+     .least = 1.8},
+    {"16 processes: the mutexes' p99.99 over shmrl's, on 100,000 keys", "contention", "mutex-16",
+     "shmrl-16", .least = 100, .metric = METRIC_P9999},
+    {"the same on 1 key", "hot-key", "mutex-16", "shmrl-16", .least = 100, .metric = METRIC_P9999},
+    {"replay: speed over `mawk`'s", "replay", "mawk", "shmrl", .least = 1},
+    {"replay: memory for 4 times the lines from the same clients", "replay", "shmrl", "shmrl",
+     .most = 1.1, .metric = METRIC_BYTES, .column = 2, .over_column = 1},
+    TRIPS("fixed-window", 1),
+    TRIPS("points", 1),
+    TRIPS("sliding-window", 2),
+    TRIPS("failure-lockout", 2),
+    TRIPS("token-bucket", 2),
+    AGAINST_REDIS_PEERS("fixed-window"),
+    AGAINST_REDIS_PEERS("points"),
+    {"Redis, a blocked subject: speed over a bare script's", "redis-flood", "script", "shmrl",
+     .least = 100},
+};
+
+static const struct series *find_series(const struct table *table, size_t column, const char *name,
+                                        enum metric metric)
+{
+    static const struct series none;
+    for (size_t row = 0; row < contender_count(&table->chosen); row++)
+        if (strcmp(table->chosen.contenders[row].name, name) == 0)
+            return &table->columns[column].rows[row].of[metric];
+    return &none;
+}
+
+static double figure_of(const struct target *target, const struct table *table, size_t column)
+{
+    const struct series *series = find_series(table, column, target->row, target->metric);
+    if (!target->over)
+        return series_median(series);
+    if (target->over_column)
+        column = target->over_column - 1;
+    return series_ratio(series, find_series(table, column, target->over, target->metric));
+}
+
+static void print_target(const struct target *target, const struct table *table)
+{
+    size_t first = target->column ? target->column - 1 : 0;
+    size_t end = target->column ? target->column : column_count(&table->chosen);
+    bool is_floor = target->least > 0;
+    bool is_known = true;
+    bool is_missed = false;
+    printf("| %s | %s %g |", target->label, is_floor ? "≥" : "≤",
+           is_floor ? target->least : target->most);
+    for (size_t column = first; column < end; column++) {
+        char text[FIGURE_SIZE];
+        double figure = figure_of(target, table, column);
+        is_known &= !isnan(figure);
+        is_missed |= is_floor ? figure < target->least : figure > target->most;
+        printf("%s %s", column == first ? "" : " /", format_figure(figure, text));
+    }
+    if (is_missed)
+        puts(" | **missed** |");
+    else
+        puts(is_known ? " | met |" : " | not measured |");
+}
+
+void report_targets(const struct results *results)
+{
+    bool has_header = false;
+    for (size_t i = 0; i < COUNT_OF(targets); i++) {
+        const struct table *table = results_find(results, targets[i].case_name);
+        if (!table)
+            continue;
+        if (!has_header)
+            puts("\n### Targets\n\nSeveral figures are for the columns of a table, and all must "
+                 "meet the target.\n\n| | target | measured | |\n|---|--:|--:|---|");
+        has_header = true;
+        print_target(&targets[i], table);
+    }
+}
+
+struct wins {
+    size_t compared;
+    size_t won;
+    double widest; /* shmrl's time over the peer's */
+    size_t column;
+    size_t row;
+};
+
+static struct wins count_wins(const struct table *table, size_t peer)
+{
+    struct wins wins = {0};
+    for (size_t row = 0; row < contender_count(&table->chosen); row++) {
+        if (table->chosen.contenders[row].role != ROLE_SHMRL ||
+            table_reference(table, row) != table_reference(table, peer))
+            continue;
+        for (size_t column = 0; column < column_count(&table->chosen); column++) {
+            double ratio =
+                series_ratio(table_times(table, column, row), table_times(table, column, peer));
+            wins.compared += ratio > 0;
+            wins.won += ratio > 1;
+            if (ratio > wins.widest)
+                wins = (struct wins){wins.compared, wins.won, ratio, column, row};
+        }
+    }
+    return wins;
+}
+
+void report_peer_wins(const struct results *results)
+{
+    bool has_header = false;
+    for (const struct table *table = results->tables; table < results->tables + results->count;
+         table++) {
+        const struct contender *rows = table->chosen.contenders;
+        for (size_t peer = 0; rows[peer].name; peer++) {
+            char figure[FIGURE_SIZE];
+            char column[FIGURE_SIZE];
+            struct wins wins = count_wins(table, peer);
+            if (rows[peer].role != ROLE_PEER || wins.won == 0)
+                continue;
+            if (!has_header)
+                puts("\n### Where a peer wins\n\n| Table | Peer | Faster than | Most of all |\n"
+                     "|---|---|--:|---|");
+            has_header = true;
+            printf("| %s | %s | %zu of %zu cells | %s× as fast as %s (%s) |\n", table->chosen.title,
+                   rows[peer].label, wins.won, wins.compared, format_figure(wins.widest, figure),
+                   rows[wins.row].label, format_column(table, wins.column, column));
+        }
+    }
+}
