@@ -35,10 +35,11 @@ bool rivals_add_again(struct errand *errand)
         before.payload + add.amount > add.most || before.deadline_ms != after.deadline_ms)
         return false;
     errand_add(errand, &add);
-    if (stored_fence_ms(&place->seen) >= place->call.add.latest_ms) {
-        errand->resume_us = errand->trip->now_us + FENCE_MS * UINT64_C(1000);
-        errand->places->call.add.latest_ms += FENCE_MS;
-    }
+    uint64_t *latest_ms = &errand->places->call.add.latest_ms;
+    const uint64_t wait_ms =
+        min_u64(subtract_to_zero(stored_fence_ms(&place->seen) + 1, *latest_ms), FENCE_MS + 1);
+    errand->resume_us = errand->trip->now_us + wait_ms * 1000;
+    *latest_ms += wait_ms;
     return true;
 }
 

@@ -1,0 +1,176 @@
+/* What a host keeps to itself about a store: denials, pins, trust and the stored format. */
+#include "store/meddler.h"
+
+#include "store/stored.h"
+
+#include <unistd.h>
+
+#define ONE_A_DAY "api: {store: fleet, limit: 1, window: 1d, plans: {pro: {limit: 5}}}"
+
+/* On a manual clock, so that a slow machine forgets nothing. */
+static shmrl_limiter *simulate(const char *rules)
+{
+    shmrl_policy *policy = test_load(host_policy("unused", NULL, "", rules));
+    shmrl_limiter *limiter = NULL;
+    assert_ok(shmrl_simulate(policy, &(shmrl_apply_options){.with_stores = true}, &limiter));
+    shmrl_policy_free(policy);
+    return limiter;
+}
+
+START_TEST(a_denial_is_remembered_for_a_second_or_until_this_host_lifts_it)
+{
+    meddler_start();
+    shmrl_limiter *limiter = simulate(ONE_A_DAY);
+    shmrl_rule *rule = test_rule(limiter, "api");
+    ck_assert(consume(rule).allowed && !consume(rule).allowed);
+    meddled_calls = 0;
+    assert_ok(shmrl_clock_set(limiter, 999));
+    ck_assert_uint_eq(consume(rule).retry_after_ms, 86400000 - 999);
+    ck_assert_uint_eq(meddled_calls, 0);
+    assert_ok(shmrl_clock_set(limiter, 1000));
+    ck_assert(!consume(rule).allowed);
+    ck_assert_uint_eq(meddled_calls, 1);
+
+    assert_ok(shmrl_reset(rule, "s", 1, NULL, NULL));
+    ck_assert(consume(rule).allowed && !consume(rule).allowed);
+    shmrl_decision decision;
+    assert_ok(shmrl_consume_request(&(shmrl_request){rule, "s", 1, .plan = "pro"}, &decision));
+    ck_assert_uint_eq(decision.remaining, 3);
+    shmrl_close(limiter);
+}
+END_TEST
+
+START_TEST(a_denial_that_is_charged_always_goes_to_the_store)
+{
+    meddler_start();
+    shmrl_limiter *limiter =
+        simulate("api: {store: fleet, algorithm: points, limit: 1, window: 1d}");
+    for (int call = 0; call < 5; call++)
+        (void)consume(test_rule(limiter, "api"));
+    ck_assert_uint_eq(meddled_calls, 5);
+    shmrl_close(limiter);
+}
+END_TEST
+
+START_TEST(a_revision_is_pinned_for_every_host)
+{
+    meddler_start();
+    shmrl_limiter *hosts[] = {host_open(NULL, "", ONE_A_DAY), host_open(NULL, "", ONE_A_DAY)};
+    shmrl_numbers numbers = {.limit = 7};
+    shmrl_request request = {test_rule(hosts[0], "api"), "s", 1, .numbers = &numbers,
+                             .revision = "r"};
+    shmrl_decision decision;
+    assert_ok(shmrl_consume_request(&request, &decision));
+    request.rule = test_rule(hosts[1], "api");
+    numbers.limit = 8;
+    assert_invalid(shmrl_consume_request(&request, &decision), "in use with other numbers");
+    numbers.limit = 7;
+    assert_ok(shmrl_consume_request(&request, &decision));
+    ck_assert_uint_eq(decision.remaining, 5);
+    shmrl_close(hosts[0]);
+    shmrl_close(hosts[1]);
+}
+END_TEST
+
+START_TEST(two_live_counters_or_a_damaged_one_fail_closed_until_a_reset)
+{
+    meddler_start();
+    const char *rules = "api: {store: fleet, limit: 5, window: 1d, on_store_error: insurance}";
+    shmrl_limiter *hosts[] = {host_open(NULL, "", rules),
+                              host_open("current: b, keys: {b: {file: b.key}}", "", rules),
+                              host_open(KEYS_NEW_CURRENT, "", rules)};
+    (void)consume(test_rule(hosts[0], "api"));
+    (void)consume(test_rule(hosts[1], "api"));
+    shmrl_rule *rule = test_rule(hosts[2], "api");
+    shmrl_decision decision;
+    assert_unavailable(shmrl_consume(rule, "s", 1, 1, &decision), "under two keys");
+    assert_ok(shmrl_reset(rule, "s", 1, NULL, NULL));
+    ck_assert_uint_eq(consume(rule).remaining, 4);
+
+    (void)test_redis_cli(&meddled_redis, "set %s junk",
+                         test_redis_cli(&meddled_redis, "keys 'test:api:*'"));
+    assert_unavailable(shmrl_consume(rule, "s", 1, 1, &decision), "damaged");
+    assert_ok(shmrl_reset(rule, "s", 1, NULL, NULL));
+    ck_assert_uint_eq(consume(rule).remaining, 4);
+    for (size_t index = 0; index < TEST_COUNT(hosts); index++)
+        shmrl_close(hosts[index]);
+}
+END_TEST
+
+START_TEST(root_follows_no_url_from_a_segment_that_others_can_write)
+{
+    if (geteuid() != 0)
+        test_skip("it needs root");
+    meddler_start();
+    const char *segment = test_segment_name();
+    const char *path = host_policy(segment, NULL, "", ONE_A_DAY);
+    shmrl_limiter *limiters[3];
+    assert_ok(shmrl_open_policy(path, &limiters[0]));
+    assert_ok(shmrl_default_group(limiters[0], 1));
+    assert_ok(shmrl_open(segment, &limiters[1]));
+    assert_ok(shmrl_attach_policy(path, &limiters[2]));
+    shmrl_decision decision;
+    assert_invalid(shmrl_consume(test_rule(limiters[1], "api"), "s", 1, 1, &decision), "-p FILE");
+    ck_assert(consume(test_rule(limiters[2], "api")).allowed);
+
+    assert_ok(
+        test_update_file(limiters[0], host_policy(segment, NULL, "pool: 3", ONE_A_DAY), NULL));
+    ck_assert(!consume(test_rule(limiters[0], "api")).allowed);
+    assert_invalid(shmrl_inspect(test_rule(limiters[2], "api"), "s", 1, 1, &decision), "-p FILE");
+    for (size_t index = 0; index < TEST_COUNT(limiters); index++)
+        shmrl_close(limiters[index]);
+}
+END_TEST
+
+START_TEST(composed_rules_share_round_trips_up_to_a_short_circuit)
+{
+    meddler_start();
+    shmrl_limiter *limiter =
+        simulate("a: {store: fleet, limit: 9, window: 1d}, b: {limit: 9, window: 1d},"
+                 "c: {store: fleet, limit: 1, window: 1d, short_circuit: true}, d: {store: fleet, "
+                 "limit: 9, window: 1d}");
+    shmrl_request requests[4];
+    for (int index = 0; index < 4; index++)
+        requests[index] =
+            (shmrl_request){test_rule(limiter, test_format("%c", 'a' + index)), "s", .length = 1};
+    shmrl_decision decisions[4];
+    shmrl_decision verdict;
+    assert_ok(shmrl_consume_all(requests, 4, decisions, &verdict));
+    ck_assert(verdict.allowed && meddled_rounds == 2 && meddled_calls == 3);
+    assert_ok(shmrl_consume_all(requests, 4, decisions, &verdict));
+    ck_assert(!verdict.allowed && !decisions[3].applied && meddled_rounds == 3);
+    ck_assert(decisions[0].remaining == 7 && decisions[1].remaining == 7);
+    ck_assert_uint_eq(remaining(requests[3].rule), 8);
+    shmrl_close(limiter);
+}
+END_TEST
+
+/* Stores hold these names and bytes, so every later version must make and read the same. */
+START_TEST(format_1_stays_as_it_is)
+{
+    meddler_start();
+    shmrl_limiter *limiter = simulate(ONE_A_DAY);
+    (void)consume(test_rule(limiter, "api"));
+    ck_assert_str_eq(test_redis_cli(&meddled_redis, "keys 'test:api:*'"), "test:api:");
+    shmrl_close(limiter);
+
+    const shmrl_record record = {48,
+                                 {0x00, 0x10, 0, 0, 0, 0, 0, 0, 0x01, 0x08, 0x01, 0, 0, 0, 0, 0,
+                                  0x05, 0,    0, 0, 0, 0, 0, 0, 0x09, 0,    0,    0, 0, 0, 0, 0,
+                                  0x07, 0,    0, 0, 0, 0, 0, 0, 0x03, 0,    0,    0, 0, 0, 0, 0}};
+    ck_assert(stored_is_readable(&record));
+    ck_assert(counter_equal(stored_counter(&record),
+                            (struct counter){PHASE_BLOCKED, 0x1000, UINT64_C(1) << 53 | 3}));
+    ck_assert(stored_version(&record) == 9 && stored_fence_ms(&record) == 5);
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    return TEST_SUITE(
+        "host", a_denial_is_remembered_for_a_second_or_until_this_host_lifts_it,
+        a_denial_that_is_charged_always_goes_to_the_store, a_revision_is_pinned_for_every_host,
+        two_live_counters_or_a_damaged_one_fail_closed_until_a_reset,
+        root_follows_no_url_from_a_segment_that_others_can_write,
+        composed_rules_share_round_trips_up_to_a_short_circuit, format_1_stays_as_it_is);
+}
