@@ -151,7 +151,8 @@ START_TEST(format_1_stays_as_it_is)
     meddler_start();
     shmrl_limiter *limiter = simulate(ONE_A_DAY);
     (void)consume(test_rule(limiter, "api"));
-    ck_assert_str_eq(test_redis_cli(&meddled_redis, "keys 'test:api:*'"), "test:api:");
+    ck_assert_str_eq(test_redis_cli(&meddled_redis, "keys 'test:api:*'"),
+                     "test:api:deb1d63d:143dd4da4003a10678d7");
     shmrl_close(limiter);
 
     const shmrl_record record = {48,
