@@ -2,11 +2,13 @@
 BENCH_STAGE := $(abspath $(BUILD))/stage
 BENCH_PACKAGE := $(BENCH_STAGE)/lib/pkgconfig/shmrl.pc
 BENCH_PROGRAM := $(BUILD)/bench/shmrl-bench
+BENCH_PAGE := docs/performance.md
 BENCH_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bench/*.c bench/*/*.c))
 BENCH_FOLDERS := DESTDIR= PREFIX=$(BENCH_STAGE) LIBDIR=$(BENCH_STAGE)/lib \
 	INCLUDEDIR=$(BENCH_STAGE)/include REFRESH_LOADER=true
 
-$(BENCH_PACKAGE): $(SHARED_LIBRARY) $(STATIC_LIBRARY) include/shmrl.h libshmrl/shmrl.pc.in
+$(BENCH_PACKAGE): $(SHARED_LIBRARY) $(STATIC_LIBRARY) $(PROVIDER_LIBRARIES) include/shmrl.h \
+		libshmrl/shmrl.pc.in
 	$(MAKE) install-library $(BENCH_FOLDERS)
 
 $(BUILD)/bench/%.o: bench/%.c include/shmrl.h | $(BENCH_PACKAGE)
@@ -32,18 +34,36 @@ $(BENCH_HOSTED): $(BENCH_PACKAGE) $(NGINX_MODULE) $(APACHE_MODULE) $(PHP_MODULE)
 		NGINX_MODULEDIR=$(@D) APACHE_MODULEDIR=$(@D) PHP_EXTENSIONDIR=$(@D)
 	touch $@
 
-.PHONY: bench bench-quick bench-docs bench-program
+# Node finds packages beside a script, so the peer runs, and is checked, from a copy.
+BENCH_NODE := $(BENCH_STAGE)/node
+BENCH_NODE_FILES := $(addprefix $(BENCH_NODE)/,peer.js eslint.config.js tsconfig.json installed)
+$(BENCH_NODE)/%: bench/drivers/node/%
+	install -D -m 644 $< $@
+
+$(BENCH_NODE)/installed: $(BENCH_NODE)/package.json $(BENCH_NODE)/package-lock.json
+	cd $(@D) && npm ci --loglevel=error --ignore-scripts --no-audit --no-fund
+	touch $@
+
+.PHONY: bench bench-quick bench-docs bench-program lint-js
+
+lint: lint-js
+lint-js:
+	@tools/packages.sh lint
+	@$(MAKE) --no-print-directory --silent $(BENCH_NODE_FILES)
+	@echo tsc, eslint
+	@cd $(BENCH_NODE) && node_modules/.bin/tsc && node_modules/.bin/eslint --max-warnings 0 .
 
 # A sub-make, since this one asked pkg-config before the packages were there.
 bench-program:
 	tools/packages.sh bench
-	$(MAKE) $(BENCH_PROGRAM) $(BENCH_HOSTED)
+	$(MAKE) $(BENCH_PROGRAM) $(BENCH_HOSTED) $(BENCH_NODE_FILES)
 
-bench: bench-program ## time shmrl beside its peers (6 minutes); BENCH_FLAGS=--help for options
+bench: bench-program ## time shmrl beside its peers (8 minutes); BENCH_FLAGS=--help for options
 	$(BENCH_PROGRAM) $(BENCH_FLAGS)
 
 bench-quick: bench-program ## only show that the benchmark works (seconds)
 	$(BENCH_PROGRAM) --quick $(BENCH_FLAGS)
 
 bench-docs: bench-program ## run the benchmark and write its results into docs/performance.md
-	CC="$(CC)" CFLAGS="$(CFLAGS)" bench/update-docs.sh docs/performance.md $(BENCH_PROGRAM) $(BENCH_FLAGS)
+	CC="$(CC)" CFLAGS="$(CFLAGS)" bench/update-docs.sh $(BENCH_PAGE) $(BENCH_PROGRAM) \
+		--chart $(BENCH_PAGE:.md=.svg) $(BENCH_FLAGS)

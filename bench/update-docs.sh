@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Usage: update-docs.sh PAGE COMMAND...
 # Puts the command's output, and a description of this machine, between the page's two marks.
+# If the command says that only some contenders failed, the page is written all the same.
 set -euo pipefail
 export LC_ALL=C
 
@@ -8,6 +9,7 @@ page=$1
 shift
 begin='<!-- results: written by make bench-docs -->'
 end='<!-- end of results -->'
+incomplete=3
 
 for mark in "$begin" "$end"; do
     if ! grep -qxF "$mark" "$page"; then
@@ -24,6 +26,12 @@ peers() {
     dpkg-query --show --showformat='${Package} ${source:Upstream-Version}, ' "$@" | sed 's/, $//'
 }
 
+npm_peers() {
+    sed -nE 's/^ *"(rate-limiter-flexible|ioredis)": "(.*)".*/\1 \2, /p' \
+        "$(dirname "$0")/drivers/node/package.json" | tr -d '\n'
+    echo "Node.js $(node --version | tr -d v)"
+}
+
 describe_machine() {
     echo "| Measured on | $(date -u +%F) |"
     echo "|---|---|"
@@ -33,21 +41,29 @@ describe_machine() {
         "Linux $(uname -r | cut -d. -f1,2) |"
     echo "| Compiler | $(${CC:-cc} --version | sed -n 1p), \`${CFLAGS:-}\` |"
     echo "| Peers | $(peers nginx apache2 "php$(php-config --version | cut -d. -f1,2)-cli" \
-        php-apcu php-symfony-rate-limiter) |"
+        php-apcu php-symfony-rate-limiter redis-server libsqlite3-0 mawk), $(npm_peers) |"
     echo
 }
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-{
-    describe_machine
-    "$@"
-} | tee "$work/results"
+describe_machine | tee "$work/machine"
+status=0
+"$@" | tee "$work/results" || status=$?
+[[ $status == 0 || $status == "$incomplete" ]] || exit "$status"
+
+# The verdicts are printed last, and read first.
+verdicts_first() {
+    awk '/^### / { part = /^### (Targets|Where a peer wins)$/ ? 1 : 2 }
+        { text[part + 0] = text[part + 0] $0 "\n" }
+        END { printf "%s%s\n%s", text[0], text[1], text[2] }' "$work/results"
+}
 
 {
     sed "/^$begin\$/q" "$page"
-    printf '\n%s\n\n' "$(cat "$work/results")"
+    printf '\n%s\n\n' "$(cat "$work/machine" && verdicts_first)"
     sed -n "/^$end\$/,\$p" "$page"
 } >"$work/page"
 cp "$work/page" "$page"
+exit "$status"

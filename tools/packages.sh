@@ -18,15 +18,17 @@ packages_of() {
     watchdog) echo prometheus socat systemd tmux ;;
     deb) echo "$(packages_of nginx)" "$(packages_of php)" apache2-dev build-essential debhelper dh-php ;;
     install) echo "$(packages_of deb)" "$(packages_of apache)" php-fpm redis-server fail2ban git man-db sudo systemd-container ;;
-    bench) echo "$(packages_of nginx)" libnginx-mod-http-lua "$(packages_of apache)" "$(packages_of php)" php-apcu php-symfony-rate-limiter php-symfony-cache php-symfony-lock zlib1g-dev mawk redis-server ;;
-    lint) echo "$(packages_of build)" check clang-format clang-tidy shellcheck gawk lua-check php-dev php-codesniffer phpmd apache2-dev nginx-dev zlib1g-dev ;;
+    # Debian's npm conflicts with other builds of Node.js, which bring their own.
+    node) command -v npm >/dev/null || echo nodejs npm ;;
+    bench) echo "$(packages_of nginx)" libnginx-mod-http-lua "$(packages_of apache)" "$(packages_of php)" php-apcu php-symfony-rate-limiter php-symfony-cache php-symfony-lock zlib1g-dev mawk redis-server "$(packages_of node)" ;;
+    lint) echo "$(packages_of build)" check clang-format clang-tidy shellcheck gawk lua-check php-dev php-codesniffer phpmd apache2-dev nginx-dev zlib1g-dev "$(packages_of node)" ;;
     *) return 1 ;;
     esac
 }
 
 # Prints the packages of the groups given, one a line.
 wanted() {
-    for group; do packages_of "$group"; done | tr ' ' '\n' | sort -u
+    for group; do packages_of "$group"; done | tr -s ' ' '\n' | sort -u
 }
 
 is_installed() {

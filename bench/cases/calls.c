@@ -1,9 +1,7 @@
 /* Calls from C on a segment, in one process. */
 #include "rows.h"
 
-#define OLD_KEY "old: {env: " OLD_KEY_VARIABLE "}"
 #define BOTH_KEYS OLD_KEY ", new: {env: " NEW_KEY_VARIABLE "}"
-#define KEYRING(current, keys) "keyrings: {default: {current: " current ", keys: {" keys "}}}"
 
 /* With a limit of 1, a call is allowed only if its subject is new or was reset. */
 #define CHURNING .limit = 1, .window_ms = 5, .forgets = true

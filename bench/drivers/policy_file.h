@@ -7,6 +7,8 @@
 /* A policy may take keys from these variables, which hold random ones. */
 #define OLD_KEY_VARIABLE "SHMRL_BENCH_OLD_KEY"
 #define NEW_KEY_VARIABLE "SHMRL_BENCH_NEW_KEY"
+#define OLD_KEY "old: {env: " OLD_KEY_VARIABLE "}"
+#define KEYRING(current, keys) "keyrings: {default: {current: " current ", keys: {" keys "}}}"
 
 struct policy_file {
     size_t capacity; /* 0: the default */

@@ -1,6 +1,7 @@
 #include "server.h"
 
 #include <arpa/inet.h>
+#include <netinet/tcp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -16,7 +17,8 @@ static int open_socket(void)
     int descriptor = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     struct timeval patience = {.tv_sec = PATIENCE_SECONDS};
     if (descriptor < 0 ||
-        setsockopt(descriptor, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) != 0)
+        setsockopt(descriptor, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) != 0 ||
+        setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)) != 0)
         fail("cannot open a socket: %m");
     return descriptor;
 }
@@ -27,7 +29,7 @@ static struct sockaddr_in loopback(uint16_t port)
         .sin_family = AF_INET, .sin_port = htons(port), .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
 }
 
-static uint16_t free_port(void)
+uint16_t loopback_free_port(void)
 {
     struct sockaddr_in address = loopback(0);
     socklen_t size = sizeof address;
@@ -45,7 +47,7 @@ struct server *server_create(const struct setup *setup, size_t pipeline)
     *server = (struct server){.setup = *setup,
                               .policy = policy_file_create(setup),
                               .pipeline = pipeline,
-                              .port = free_port(),
+                              .port = loopback_free_port(),
                               .connection = -1};
     server->configuration_path = format_text("%s/%d.conf", scratch_folder(), server->port);
     /* Then the server has no change to announce. */
@@ -53,19 +55,18 @@ struct server *server_create(const struct setup *setup, size_t pipeline)
     return server;
 }
 
-static void connect_when_up(struct server *server)
+int loopback_connect(uint16_t port, const struct child *listener)
 {
-    struct sockaddr_in address = loopback(server->port);
+    struct sockaddr_in address = loopback(port);
     for (int waited_ms = 0; waited_ms < PATIENCE_SECONDS * 1000; waited_ms += RETRY_MS) {
         sleep_ms(RETRY_MS);
-        child_require_running(&server->process);
-        server->connection = open_socket();
-        if (connect(server->connection, (struct sockaddr *)&address, sizeof address) == 0)
-            return;
-        close(server->connection);
-        server->connection = -1;
+        child_require_running(listener);
+        int descriptor = open_socket();
+        if (connect(descriptor, (struct sockaddr *)&address, sizeof address) == 0)
+            return descriptor;
+        close(descriptor);
     }
-    fail("%s did not start listening", server->process.program);
+    fail("%s did not start listening", listener->program);
 }
 
 static void send_requests(const struct server *server, const char *path,
@@ -122,7 +123,7 @@ size_t server_request(struct server *server, const char *path, int status,
                       const struct subjects *clients, size_t first, size_t end)
 {
     if (server->connection < 0)
-        connect_when_up(server);
+        server->connection = loopback_connect(server->port, &server->process);
     size_t matching = 0;
     for (; first < end; first += server->pipeline) {
         size_t count = end - first < server->pipeline ? end - first : server->pipeline;

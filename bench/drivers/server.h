@@ -18,6 +18,10 @@ struct server {
     int connection; /* -1 until the first request */
 };
 
+uint16_t loopback_free_port(void);
+/* Waits until the process listens. */
+int loopback_connect(uint16_t port, const struct child *listener);
+
 /* The caller writes the configuration and starts the process. */
 struct server *server_create(const struct setup *setup, size_t pipeline);
 
