@@ -33,7 +33,7 @@ const struct bench_case store_cases[] = {
              .calls_divisor = 50, .variant = "blocking")}},
 
     {"redis-batch", "Batches of 1,000 on Redis, per entry", .unit = "µs", .unit_ns = 1e3,
-     .shows_trips = true, .rounds_max = 5, .columns = {OF(50000)}, .contenders = {
+     .shows_trips = true, .rounds_max = 5, .columns = {OF(20000)}, .contenders = {
         SCRIPT(PIPELINED, .variant = "pipelined"),
         ROW("fixed-window", "`fixed-window`", on_redis_driver, .caller = &batch_driver, PIPELINED),
         ROW("sliding-window", "`sliding-window`", on_redis_driver, .caller = &batch_driver,
@@ -41,7 +41,7 @@ const struct bench_case store_cases[] = {
         FLEXIBLE(PIPELINED, .variant = "pipelined")}},
 
     {"sqlite", "An allowed call on SQLite, synced to disk", .unit = "µs", .unit_ns = 1e3,
-     .columns = {OF(200)}, .contenders = {
+     .rounds_max = 5, .columns = {OF(200)}, .contenders = {
         PEER("upsert", "a bare upsert", sqlite_upsert_driver, SYNCED),
         ROW("shmrl", "`shmrl_consume`", on_sqlite_driver, .caller = &consume_driver, SYNCED),
         PEER("upserts", "upserts in one transaction, each", sqlite_upsert_driver, SYNCED,
