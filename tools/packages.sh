@@ -4,7 +4,7 @@
 set -eu
 
 usage() {
-    echo "usage: $0 GROUP...   (groups: build, apache, nginx, php, deb, test, install, bench, lint)" >&2
+    echo "usage: $0 GROUP...   (groups: build, apache, nginx, php, deb, test, install, bench, port, fuzz, lint)" >&2
     exit 2
 }
 
@@ -21,6 +21,8 @@ packages_of() {
     # Debian's npm conflicts with other builds of Node.js, which bring their own.
     node) command -v npm >/dev/null || echo nodejs npm ;;
     bench) echo "$(packages_of nginx)" libnginx-mod-http-lua "$(packages_of apache)" "$(packages_of php)" php-apcu php-symfony-rate-limiter php-symfony-cache php-symfony-lock zlib1g-dev mawk redis-server "$(packages_of node)" ;;
+    port) echo "$(packages_of build)" check jq qemu-user gcc-aarch64-linux-gnu clang apache2-dev nginx-dev php-dev ;;
+    fuzz) echo "$(packages_of build)" clang libclang-rt-dev ;;
     lint) echo "$(packages_of build)" check clang-format clang-tidy shellcheck gawk lua-check php-dev php-codesniffer phpmd apache2-dev nginx-dev zlib1g-dev "$(packages_of node)" ;;
     *) return 1 ;;
     esac
