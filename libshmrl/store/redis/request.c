@@ -6,8 +6,6 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Redis expires keys by its own clock, which may outrun a simulation's. */
-#define SIMULATED_KEEP_MS UINT64_C(600000)
 #define KEEP_MAX_MS (UINT64_C(1) << 53)
 
 enum { NUMBER_COUNT = 10, PACKED_SIZE = 1 + (NUMBER_COUNT + 1) * 8, SHA_LENGTH = 40 };
@@ -46,9 +44,8 @@ static void pack(const shmrl_store_call *call, char packed[PACKED_SIZE])
 
 static uint64_t time_to_live_ms(const shmrl_store_call *call)
 {
-    uint64_t least_ms = call->simulated_us != 0 ? SIMULATED_KEEP_MS : 1;
-    if (call->keep_ms < least_ms)
-        return least_ms;
+    if (call->keep_ms == 0)
+        return 1;
     return call->keep_ms < KEEP_MAX_MS ? call->keep_ms : KEEP_MAX_MS;
 }
 
