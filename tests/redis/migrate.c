@@ -9,11 +9,6 @@ long slot_of(const struct test_redis *node, const char *name)
     return strtol(test_redis_cli(node, "cluster keyslot '%s'", name), NULL, 10);
 }
 
-size_t first_owner(long slot)
-{
-    return (size_t)((slot + 1) * TEST_REDIS_PRIMARIES - 1) / 16384;
-}
-
 static const char *id_of(const struct test_redis *node)
 {
     return test_redis_cli(node, "cluster myid");

@@ -12,9 +12,6 @@ struct migration {
 
 long slot_of(const struct test_redis *node, const char *name);
 
-/* The index of the node that has the slot in a new cluster. */
-size_t first_owner(long slot);
-
 void migration_begin(struct migration migration);
 void migration_move_keys(struct migration migration);
 void migration_end(struct migration migration);

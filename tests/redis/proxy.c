@@ -1,5 +1,6 @@
 #include "proxy.h"
 
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -19,6 +20,8 @@ struct link {
     struct test_random random;
     char bytes[BUFFER_SIZE];
 };
+
+static int transcript;
 
 static struct sockaddr_in loopback(int port)
 {
@@ -90,6 +93,8 @@ static bool trickle(struct link *link, ssize_t length)
 static bool pass_request(struct link *link, ssize_t length)
 {
     struct proxy *proxy = link->proxy;
+    if (write(transcript, link->bytes, (size_t)length) != length)
+        return false;
     enum mishap mishap = choose_mishap(link, (size_t)length);
     if (mishap == ANSWER)
         return send_all(link->client, proxy->answer, (ssize_t)strlen(proxy->answer));
@@ -161,6 +166,7 @@ struct proxy *proxy_start(int server_port)
             "the proxy cannot listen");
     proxy->port = ntohs(address.sin_port);
     proxy->url = test_format("redis://127.0.0.1:%d", proxy->port);
+    proxy->transcript = test_write_file(test_format("transcript-%d", proxy->port), "%s", "");
     proxy->server_port = server_port;
 
     pid_t parent = getpid(), child = fork();
@@ -169,6 +175,7 @@ struct proxy *proxy_start(int server_port)
         if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)
             _exit(EXIT_FAILURE);
         signal(SIGTERM, SIG_DFL);
+        transcript = open(proxy->transcript, O_WRONLY | O_APPEND);
         serve(proxy, listener);
     }
     close(listener);

@@ -22,6 +22,7 @@ enum mishap {
 struct proxy {
     int port;
     const char *url;
+    const char *transcript; /* a file of all requests */
     atomic_int server_port; /* of new connections */
 
     atomic_int next_write; /* befalls the next request that would change something */
