@@ -47,10 +47,11 @@ test: ## install the packages that the tests need, then run them all
 	@$(MAKE) --no-print-directory check
 
 # A sanitizer calls dlopen() in the library's stead, and so does not search its run path.
+TEST_ENVIRONMENT = $(if $(SANITIZE),LD_LIBRARY_PATH='$(abspath $(BUILD))/lib') BUILD='$(abspath $(BUILD))' \
+	SANITIZE='$(SANITIZE)' CC='$(CC)' CXX='$(CXX)'
+
 check: providers $(SELECTED_PROGRAMS) $(if $(SELECTED_SCRIPTS),needed-by-scripts) ## run the tests, or only TESTS='dir dir/name'
-	@$(if $(SANITIZE),LD_LIBRARY_PATH='$(abspath $(BUILD))/lib') BUILD='$(abspath $(BUILD))' \
-		SANITIZE='$(SANITIZE)' CC='$(CC)' CXX='$(CXX)' \
-		tests/support/run.sh $(SELECTED_PROGRAMS) $(SELECTED_SCRIPTS)
+	@$(TEST_ENVIRONMENT) tests/support/run.sh $(SELECTED_PROGRAMS) $(SELECTED_SCRIPTS)
 
 check-asan: ## run the tests under AddressSanitizer and UndefinedBehaviorSanitizer
 	@$(MAKE) --no-print-directory check BUILD=$(BUILD)/asan SANITIZE=address,undefined

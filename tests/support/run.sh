@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # run.sh TEST...: runs test programs and scripts, and adds up the counts on their last lines.
 # Each gets SHMRL_TEST_TIMEOUT seconds. With CI=true a skipped test is a failed one.
+# SHMRL_TEST_VERBOSE=1 shows what a test printed even if it passes.
 set -uo pipefail
 
 timeout_s=${SHMRL_TEST_TIMEOUT:-600}
@@ -46,7 +47,7 @@ run_test() {
     ((bad == 0)) || verdict=FAIL
     printf '%-4s %-40s %4d tests %4d s\n' "$verdict" "$name" $((good + bad + left_out)) \
         $((SECONDS - started))
-    ((bad + left_out == 0)) || sed 's/^/     /' "$log"
+    ((bad + left_out == 0)) && [[ -z ${SHMRL_TEST_VERBOSE:-} ]] || sed 's/^/     /' "$log"
     passed=$((passed + good)) failed=$((failed + bad)) skipped=$((skipped + left_out))
 }
 

@@ -22,6 +22,8 @@ void account_charge(struct account *account, shmrl_rule *rule, uint64_t subject,
     account->begun++;
     const unsigned least = account->finished;
     const shmrl_decision decision = live_consume(rule, subject);
+    if (decision.reason == SHMRL_REASON_STORE_ERROR)
+        return;
     check_decision(&decision, subject, 1, least, account->begun - 1);
     if (may_be_lost != NULL && *may_be_lost)
         return;
@@ -34,7 +36,10 @@ void account_charge(struct account *account, shmrl_rule *rule, uint64_t subject,
 void account_audit(const struct account *account, shmrl_rule *rule, uint64_t subject)
 {
     const unsigned least = account->finished;
-    const shmrl_decision decision = live_inspect(rule, subject);
+    shmrl_decision decision;
+    do
+        decision = live_inspect(rule, subject);
+    while (decision.reason == SHMRL_REASON_STORE_ERROR);
     check_decision(&decision, subject, 0, least, account->begun);
 }
 

@@ -12,7 +12,8 @@ struct account {
     atomic_uint admitted;
 };
 
-/* Once `may_be_lost` is set, a charge is no longer expected to last. It may be NULL. */
+/* Once `may_be_lost` is set, a charge is no longer expected to last. It may be NULL. A store error
+ * that the rule allows leaves the charge in doubt, and makes an audit ask again. */
 void account_charge(struct account *account, shmrl_rule *rule, uint64_t subject,
                     const atomic_bool *may_be_lost);
 
