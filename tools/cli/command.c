@@ -78,6 +78,10 @@ const struct command commands[] = {
      "where OP is consume, inspect, reset, penalty, reward or block (N in ms).\n",
      0, 1, COMMON | TAKES(OPTION_POLICY) | TAKES(OPTION_RULE) | TAKES(OPTION_LOG), NEEDS_NOTHING,
      run_replay},
+    {"conform", "[-p FILE STORE]", "check that a store decides as the segment does",
+     "With no STORE, checks the segment. It uses names and a segment of its own, and\n"
+     "removes them. Exits with 1 if a check fails.\n",
+     0, 1, COMMON | TAKES(OPTION_POLICY), NEEDS_NOTHING, run_conform},
     {"help", "[COMMAND]", "show help", NULL, 0, 1, COMMON, NEEDS_NOTHING, run_help},
 };
 

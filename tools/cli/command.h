@@ -39,6 +39,7 @@ const struct command *command_find(const char *name);
 int run_apply(struct invocation *invocation);
 int run_block(struct invocation *invocation);
 int run_check(struct invocation *invocation);
+int run_conform(struct invocation *invocation);
 int run_consume(struct invocation *invocation);
 int run_delete(struct invocation *invocation);
 int run_destroy(struct invocation *invocation);
