@@ -33,7 +33,7 @@ $(TEST_ARCHIVES):
 define test_program
 $(BUILD)/$(1:.c=): $(patsubst %.c,$(BUILD)/%.o,$(1) $(filter-out %_test.c,$(wildcard $(dir $(1))*.c))) \
 		$(TEST_ARCHIVES)
-	$$(LINK) $$^ $$(TEST_LIBS) -Wl,-rpath,$(abspath $(BUILD))/lib -o $$@
+	$$(LINK) $$(filter %.o,$$^) $$(filter-out %.o,$$^) $$(TEST_LIBS) -Wl,-rpath,$(abspath $(BUILD))/lib -o $$@
 endef
 $(foreach source,$(filter %.c,$(TEST_SOURCES)),$(eval $(call test_program,$(source))))
 

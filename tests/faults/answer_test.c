@@ -18,19 +18,18 @@ static const char *retry_after(const shmrl_decision *decisions, size_t count,
 
 START_TEST(no_clean_up_drops_a_block_that_is_longer_than_the_window)
 {
-#define BLOCKING "%s\nrules: {r: {algorithm: %s, limit: 1, window: 1s, block: 1h}}"
-    const char *algorithm = algorithm_names[_i];
-    simulate(BLOCKING, keyring('1', "1"), algorithm);
+#define BLOCKING "{r: {%s, limit: 1, window: 1s, block: 1h}}"
+    start(_i, BLOCKING, kind_of(_i));
     block("r", "by hand", HOUR_MS);
     consume("r", "by the rule", 1);
     consume("r", "by the rule", 1);
     set_clock(HOUR_MS - 1);
     assert_ok(shmrl_sweep(limiter, NULL));
     /* A rotation sweeps too. */
-    assert_ok(update(BLOCKING, keyring('2', "12"), algorithm));
+    rotate_to(BLOCKING, kind_of(_i));
     assert_decision(inspect("r", "by hand"), BLOCKED, 0);
     /* A fixed window's own block ends with the window. */
-    ck_assert(inspect("r", "by the rule").allowed == (_i == ALGORITHM_FIXED_WINDOW));
+    ck_assert(inspect("r", "by the rule").allowed == (ALGORITHM_OF(_i) == ALGORITHM_FIXED_WINDOW));
     set_clock(HOUR_MS);
     assert_decision(inspect("r", "by hand"), OK, 1);
 }
@@ -38,16 +37,16 @@ END_TEST
 
 START_TEST(a_higher_limit_holds_at_once_however_it_comes_and_lifts_no_block)
 {
-#define RAISED "rules: {r: {%s, plans: {pro: {limit: 100}}}}"
+#define RAISED "{r: {%s, plans: {pro: {limit: 100}}}}"
     const shmrl_reason filled =
-        _i == ALGORITHM_FAILURE_LOCKOUT ? SHMRL_REASON_BLOCKED : SHMRL_REASON_OK;
+        ALGORITHM_OF(_i) == ALGORITHM_FAILURE_LOCKOUT ? SHMRL_REASON_BLOCKED : SHMRL_REASON_OK;
     for (int way = 0; way < 3; way++) {
-        simulate(RAISED, ten_an_hour(_i));
+        start(_i, RAISED, hourly(_i, 10));
         consume("r", "client", 10);
         block("r", "attacker", HOUR_MS);
         ck_assert(!inspect("r", "client").allowed);
         if (way == 0)
-            assert_ok(update("rules: {r: %s}", rule_options((size_t)_i, 100, "1h")));
+            rotate_to(RAISED, hourly(_i, 100));
         shmrl_request request = REQUEST("r", "client", .plan = way == 1 ? "pro" : NULL,
                                         .numbers = way == 2 ? NUMBERS(.limit = 100) : NULL);
         const shmrl_decision decision = consume_request(request);
@@ -64,7 +63,7 @@ START_TEST(a_client_with_under_a_second_left_is_told_one_and_then_passes)
 {
     static const uint64_t left_ms[] = {300, 1};
     for (size_t i = 0; i < TEST_COUNT(left_ms); i++) {
-        simulate("rules: {r: {%s}}", ten_an_hour(_i));
+        start(_i, "{r: {%s}}", hourly(_i, 10));
         consume("r", "client", 10);
         const uint64_t now_ms = consume("r", "client", 1).retry_after_ms - left_ms[i];
         set_clock(now_ms);
@@ -87,7 +86,7 @@ static void assert_never_fits(const shmrl_decision *decision)
 
 START_TEST(a_cost_above_the_limit_is_never_told_to_come_back)
 {
-    simulate("rules: {r: {%s}, other: {limit: 1, window: 1h}}", ten_an_hour(_i));
+    start(_i, "{r: {%s}, other: {limit: 1, window: 1h}}", hourly(_i, 10));
     consume("r", "counted", 1);
     block("r", "blocked", HOUR_MS);
     static const char *const clients[] = {"new", "counted", "blocked"};
@@ -119,7 +118,7 @@ END_TEST
 START_TEST(a_refund_banks_nothing)
 {
     static const uint64_t refunds[] = {6, 50, UINT64_MAX};
-    simulate("rules: {r: {%s}}", ten_an_hour(_i));
+    start(_i, "{r: {%s}}", hourly(_i, 10));
     for (size_t i = 0; i < 2 * TEST_COUNT(refunds); i++) {
         const char *client = test_format("%zu", i);
         if (i % 2 == 0)
@@ -135,8 +134,7 @@ END_TEST
 
 START_TEST(rules_that_differ_only_by_name_share_nothing)
 {
-    simulate("%s\nrules: {a: &same {%s, scope: s, subject_type: t, bucket: b}, b: *same}",
-             keyring('1', "1"), ten_an_hour(_i));
+    start(_i, "{a: &same {%s, scope: s, subject_type: t, bucket: b}, b: *same}", hourly(_i, 10));
     assert_decision(consume("a", "client", 10), OK, 0);
     assert_decision(consume("b", "client", 1), OK, 9);
     assert_ok(shmrl_reset(rule("b"), BYTES("client"), NULL, NULL));
@@ -152,7 +150,7 @@ END_TEST
 
 START_TEST(an_ipv6_network_is_one_subject_at_every_door)
 {
-    simulate("rules: {r: {%s, subject: address}}", ten_an_hour(_i));
+    start(_i, "{r: {%s, subject: address}}", hourly(_i, 10));
     shmrl_decision decision;
     assert_decision(consume("r", "2001:db8:0:1::1", 1), OK, 9);
     assert_decision(consume_request((shmrl_request){.rule = rule("r"),
@@ -178,12 +176,12 @@ END_TEST
 
 START_TEST(one_reset_frees_one_user_by_the_name_that_they_type)
 {
-#define ACCOUNTS "%s\nrules: {r: {%s, subject: lowercase, plans: {small: {limit: 2}}}}"
-    simulate(ACCOUNTS, keyring('1', "1"), ten_an_hour(_i));
+#define ACCOUNTS "{r: {%s, subject: lowercase, plans: {small: {limit: 2}}}}"
+    start(_i, ACCOUNTS, hourly(_i, 10));
     consume_request(REQUEST("r", "alice", .cost = 2, .plan = "small"));
     block("r", "alice", HOUR_MS);
     consume("r", "mallory", 10);
-    assert_ok(update(ACCOUNTS, keyring('2', "12"), ten_an_hour(_i)));
+    rotate_to(ACCOUNTS, hourly(_i, 10));
     shmrl_reset_result result;
     assert_ok(shmrl_reset(rule("r"), BYTES("Alice"), NULL, &result));
     ck_assert_int_eq(result, SHMRL_RESET_DONE);
@@ -194,11 +192,11 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    return EVERY_ALGORITHM("answers", no_clean_up_drops_a_block_that_is_longer_than_the_window,
-                           a_higher_limit_holds_at_once_however_it_comes_and_lifts_no_block,
-                           a_client_with_under_a_second_left_is_told_one_and_then_passes,
-                           a_cost_above_the_limit_is_never_told_to_come_back,
-                           a_refund_banks_nothing, rules_that_differ_only_by_name_share_nothing,
-                           an_ipv6_network_is_one_subject_at_every_door,
-                           one_reset_frees_one_user_by_the_name_that_they_type);
+    return EVERY_PAIR(
+        "answers", HOME_COUNT, no_clean_up_drops_a_block_that_is_longer_than_the_window,
+        a_higher_limit_holds_at_once_however_it_comes_and_lifts_no_block,
+        a_client_with_under_a_second_left_is_told_one_and_then_passes,
+        a_cost_above_the_limit_is_never_told_to_come_back, a_refund_banks_nothing,
+        rules_that_differ_only_by_name_share_nothing, an_ipv6_network_is_one_subject_at_every_door,
+        one_reset_frees_one_user_by_the_name_that_they_type);
 }

@@ -71,7 +71,7 @@ size_t __sanitizer_get_current_allocated_bytes(void);
 START_TEST(neither_table_nor_heap_grows_with_the_subjects_seen)
 {
     enum { WINDOWS = 50 };
-    simulate(POLICY, CAPACITY, "refuse", ten_an_hour(_i));
+    simulate(POLICY, CAPACITY, "refuse", hourly(_i, 10));
     crowd_in("r", 10 * CAPACITY);
     const uint64_t table_bytes = statistic("table_bytes", NULL, NULL);
     const size_t heap_before = heap_bytes();
@@ -87,7 +87,7 @@ END_TEST
 
 START_TEST(calls_that_charge_nothing_take_no_room)
 {
-    simulate(POLICY, CAPACITY, "refuse", ten_an_hour(_i));
+    simulate(POLICY, CAPACITY, "refuse", hourly(_i, 10));
     const uint64_t table_bytes = statistic("table_bytes", NULL, NULL);
     char printed[SHMRL_IDENTITY_SIZE];
     for (uint64_t subject = 0; subject < 10 * CAPACITY; subject++) {
@@ -108,7 +108,7 @@ START_TEST(no_flood_forgives_a_limited_client)
     static const char *const when_full[] = {"refuse", "evict"};
     static const char *const clients[] = {"at its limit", "denied", "penalised", "blocked"};
     for (size_t i = 0; i < TEST_COUNT(when_full); i++) {
-        simulate(POLICY, CAPACITY, when_full[i], ten_an_hour(_i));
+        simulate(POLICY, CAPACITY, when_full[i], hourly(_i, 10));
         consume("r", "at its limit", 10);
         consume("r", "denied", 10);
         consume("r", "denied", 1);
@@ -125,7 +125,7 @@ END_TEST
 
 START_TEST(a_full_table_opens_again_with_no_sweep)
 {
-    simulate(POLICY, CAPACITY, "refuse", ten_an_hour(_i));
+    simulate(POLICY, CAPACITY, "refuse", hourly(_i, 10));
     while (crowd_in("r", 10 * CAPACITY) > 0)
         continue;
     ck_assert_uint_eq(crowd_in("strangers", 1), 0);
@@ -136,8 +136,7 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    return EVERY_ALGORITHM("crowds", neither_table_nor_heap_grows_with_the_subjects_seen,
-                           calls_that_charge_nothing_take_no_room,
-                           no_flood_forgives_a_limited_client,
-                           a_full_table_opens_again_with_no_sweep);
+    return EVERY_PAIR("crowds", 1, neither_table_nor_heap_grows_with_the_subjects_seen,
+                      calls_that_charge_nothing_take_no_room, no_flood_forgives_a_limited_client,
+                      a_full_table_opens_again_with_no_sweep);
 }

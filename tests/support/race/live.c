@@ -10,14 +10,20 @@ const char *rule_options(size_t algorithm, uint64_t limit, const char *window)
                        needs_block ? test_format(", block: %s", window) : "");
 }
 
-const char *keyring_of(unsigned first, unsigned current)
+const char *keys_of(unsigned first, unsigned last)
 {
     const char *keys = "";
-    for (unsigned key = first; key <= current; key++) {
+    for (unsigned key = first; key <= last; key++) {
         const char *file = test_write_file(test_format("%u.key", key), "%044u\n", key + 1);
         keys = test_format("%s%sk%u: {file: %s}", keys, key > first ? ", " : "", key, file);
     }
-    return test_format("keyrings: {default: {current: k%u, keys: {%s}}}", current, keys);
+    return keys;
+}
+
+const char *keyring_of(unsigned first, unsigned current)
+{
+    return test_format("keyrings: {default: {current: k%u, keys: {%s}}}", current,
+                       keys_of(first, current));
 }
 
 const char *live_policy(const char *segment, const char *options, const char *body)

@@ -10,6 +10,8 @@ const char *rule_options(size_t algorithm, uint64_t limit, const char *window);
 
 /* A policy's keyrings, with the keys "k0", "k1" and so on from `first` to `current`. */
 const char *keyring_of(unsigned first, unsigned current);
+/* Only what goes between the braces of its `keys`. */
+const char *keys_of(unsigned first, unsigned last);
 
 /* Writes a policy for that segment and returns its path. `options` are more of the segment's, such
  * as "capacity: 64", and `body` is the rest of the file. */
