@@ -124,8 +124,21 @@ shmrl_status shmrl_store_use_connection(shmrl_limiter *limiter, const char *stor
                                             : fail_null();
 }
 
+/* A store that no rule uses has had no start check, and so may have no file. */
+static bool is_unused(const struct tour *tour)
+{
+    const struct registry *registry = tour->view.registry;
+    for (uint32_t index = 0; index < registry->rule_count; index++) {
+        if (record_store(registry, registry_rule(registry, index)) == tour->record)
+            return false;
+    }
+    return true;
+}
+
 static shmrl_status clean(struct tour *tour, void *dropped)
 {
+    if (is_unused(tour))
+        return SHMRL_OK;
     const shmrl_provider *provider = NULL;
     shmrl_status status = shmrl_provider_find(tour->record->settings.provider, &provider);
     if (status != SHMRL_OK || provider->clean == NULL || tour->limiter->keeps_stores_local)
@@ -149,7 +162,7 @@ shmrl_status stores_clean(shmrl_limiter *limiter, uint64_t *dropped)
 /* One that is degraded has been let off its start check already. */
 static shmrl_status share_file(struct tour *tour, void *group)
 {
-    if (*tour->record->settings.path == '\0' || store_is_degraded(tour->health))
+    if (*tour->record->settings.path == '\0' || store_is_degraded(tour->health) || is_unused(tour))
         return SHMRL_OK;
     struct store *store = NULL;
     shmrl_status status = store_open_viewed(tour->limiter, &tour->view, tour->record,
