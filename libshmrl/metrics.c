@@ -52,6 +52,8 @@ static const struct unit *unit_of(const char *name)
  * each key, so those need names of their own or a sum would count it three times. */
 static const char *scope_prefix(const shmrl_statistic *statistic)
 {
+    if (statistic->store != NULL)
+        return "store_";
     if (statistic->cumulative || statistic->rule == NULL)
         return "";
     return statistic->key != NULL ? "key_" : "rule_";
@@ -92,9 +94,9 @@ static void write_label(FILE *stream, const char *start, const char *value)
     (void)putc_unlocked('"', stream);
 }
 
-static bool add_sample(struct exposition *exposition, const shmrl_statistic *statistic,
-                       const char *store)
+static bool add_statistic(void *context, const shmrl_statistic *statistic)
 {
+    struct exposition *exposition = context;
     const struct unit *unit = unit_of(statistic->name);
     char name[FAMILY_NAME_SIZE];
     (void)snprintf(name, sizeof name, "shmrl_%s%.*s%s%s", scope_prefix(statistic),
@@ -109,17 +111,12 @@ static bool add_sample(struct exposition *exposition, const shmrl_statistic *sta
     write_label(stream, "{segment", shmrl_segment_name(exposition->limiter));
     write_label(stream, ",rule", statistic->rule);
     write_label(stream, ",key", statistic->key);
-    write_label(stream, ",store", store);
+    write_label(stream, ",store", statistic->store);
     (void)fprintf(stream, "} %" PRIu64, statistic->value / unit->per_base);
     if (unit->decimals > 0)
         (void)fprintf(stream, ".%0*" PRIu64, unit->decimals, statistic->value % unit->per_base);
     (void)putc_unlocked('\n', stream);
     return true;
-}
-
-static bool add_statistic(void *exposition, const shmrl_statistic *statistic)
-{
-    return add_sample(exposition, statistic, NULL);
 }
 
 static uint64_t monotonic_ns(void)
@@ -147,20 +144,22 @@ static bool time_inspections(shmrl_rule *rule, uint64_t *mean_ns)
     return true;
 }
 
-/* Timing every decision would cost more than making it, so the first rule that answers
- * is probed. */
+/* Timing every decision would cost more than making it, so the first rule that answers is probed.
+ * Outside stores are not: a scrape must not wait for one, and their real calls are timed. */
 static bool add_latency(void *context, const shmrl_rule_info *info)
 {
     struct exposition *exposition = context;
-    shmrl_statistic latency = {"store_latency_ns",
-                               "Mean time of a few inspections made for this scrape", .value = 0};
+    if (info->store != NULL)
+        return true;
+    shmrl_statistic latency = {"latency_ns", "Mean time of a few inspections made for this scrape",
+                               .store = "segment"};
     shmrl_rule *rule = NULL;
     bool answered = shmrl_rule_get(exposition->limiter, info->id, &rule) == SHMRL_OK;
     /* The first round takes this process's page faults, which a worker has long since had. */
     for (int round = 0; round < 2 && answered; round++)
         answered = time_inspections(rule, &latency.value);
     if (answered)
-        (void)add_sample(exposition, &latency, "segment");
+        (void)add_statistic(exposition, &latency);
     return !answered;
 }
 

@@ -2,9 +2,11 @@
 
 #include "json.h"
 #include "output.h"
+#include "stores.h"
 #include "text.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* The buffer lasts until the end of the enclosing block. */
@@ -82,6 +84,19 @@ static void write_plans(const shmrl_rule_info *rule)
     }
 }
 
+static void write_store(const shmrl_rule_info *rule)
+{
+    const char *meanwhile = "calls are denied";
+
+    if (is(rule->on_store_error, "insurance"))
+        meanwhile = "each host counts by itself";
+    else if (is(rule->on_store_error, "allow") || rule->dry_run)
+        meanwhile = "calls are allowed uncounted";
+    say("  counted in store %s; while that fails, %s", rule->store, meanwhile);
+    if (rule->state_ttl_ms)
+        say("  the store keeps a record for at least %s", DURATION(rule->state_ttl_ms));
+}
+
 /* Only what differs from the defaults. */
 static void write_settings(const shmrl_rule_info *rule)
 {
@@ -89,7 +104,9 @@ static void write_settings(const shmrl_rule_info *rule)
         say("  dry run: counts and reports, but never denies");
     if (rule->cost != 1)
         say("  a call costs %" PRIu64 " unless it says otherwise", rule->cost);
-    if (!is(rule->on_store_error, "deny"))
+    if (rule->store)
+        write_store(rule);
+    else if (!is(rule->on_store_error, "deny"))
         say("  on a store error: %s", rule->on_store_error);
     if (!is(rule->phase, "domain") || rule->order != 0)
         say("  runs in phase %s with order %" PRId32, rule->phase, rule->order);
@@ -162,6 +179,8 @@ static bool write_json(void *context, const shmrl_rule_info *rule)
     json_number("ipv6_prefix", rule->ipv6_prefix);
     json_number("exempt_count", rule->exempt_count);
     json_text("digest", rule->digest);
+    json_text("store", rule->store);
+    json_number_or_null("state_ttl_ms", rule->state_ttl_ms, 0);
     json_text("on_store_error", rule->on_store_error);
     json_text("phase", rule->phase);
     json_real("order", rule->order);
@@ -176,13 +195,46 @@ static bool write_json(void *context, const shmrl_rule_info *rule)
     return !output_failed();
 }
 
+static void describe_store(const struct store_summary *store)
+{
+    if (output_is_json()) {
+        json_open_object(NULL);
+        json_text("store", store->id);
+        json_text("provider", store->provider);
+        json_number("rule_count", store->rule_count);
+        json_close_object();
+    } else if (store->rule_count == 0) {
+        say("store %s (%s): unused; a rule uses it with \"store: %s\"", store->id, store->provider,
+            store->id);
+    } else {
+        say("store %s (%s): keeps the counters of %zu rule%s", store->id, store->provider,
+            store->rule_count, plural(store->rule_count));
+    }
+}
+
+static shmrl_status describe_stores(shmrl_limiter *limiter)
+{
+    struct stores stores = {0};
+    shmrl_status status = stores_read(limiter, &stores);
+
+    for (size_t i = 0; i < stores.count; i++)
+        describe_store(&stores.items[i]);
+    free(stores.items);
+    return status;
+}
+
 shmrl_status describe_rules(shmrl_limiter *limiter)
 {
-    if (!output_is_json())
-        return shmrl_rules(limiter, write_words, NULL);
-
+    if (!output_is_json()) {
+        shmrl_status status = describe_stores(limiter);
+        return status == SHMRL_OK ? shmrl_rules(limiter, write_words, NULL) : status;
+    }
+    json_open_array("stores");
+    shmrl_status status = describe_stores(limiter);
+    json_close_array();
     json_open_array("rules");
-    shmrl_status status = shmrl_rules(limiter, write_json, NULL);
+    if (status == SHMRL_OK)
+        status = shmrl_rules(limiter, write_json, NULL);
     json_close_array();
     return status;
 }

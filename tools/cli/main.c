@@ -1,6 +1,7 @@
 #include "command.h"
 #include "locate.h"
 #include "signals.h"
+#include "stores.h"
 
 #include <string.h>
 
@@ -55,7 +56,11 @@ static int dispatch(struct invocation *invocation)
         return EXIT_ERROR;
     if (command->needs == NEEDS_COUNTER && build_request(invocation))
         return EXIT_ERROR;
-    return command->run(invocation);
+
+    int status = command->run(invocation);
+    if (command->needs == NEEDS_COUNTER && command->run != run_identity && status != EXIT_ERROR)
+        stores_warn_of_insurance(invocation->limiter, arguments->operands[0]);
+    return status;
 }
 
 int main(int count, char **words)

@@ -49,6 +49,8 @@ static int decide(const shmrl_request *request,
 
     if (checked_call(call(request, &decision)))
         return EXIT_ERROR;
+    if (decision.reason == SHMRL_REASON_STORE_ERROR)
+        warn("warning: %s", shmrl_last_error());
     print_verdict(&decision);
     return decision.allowed ? EXIT_DONE : EXIT_DENIED;
 }

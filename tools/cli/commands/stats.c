@@ -3,83 +3,114 @@
 #include "../grid.h"
 #include "../json.h"
 #include "../memory.h"
+#include "../stores.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum scope { OF_SEGMENT, OF_RULE, OF_KEY, SCOPE_COUNT };
+enum scope { OF_SEGMENT, OF_STORE, OF_RULE, OF_KEY, SCOPE_COUNT };
+
+#define LABELS_MAX 3
+
+/* What tells the rows of each scope's table apart. */
+static const struct {
+    const char *array;
+    const char *labels[LABELS_MAX + 1];
+} tables[SCOPE_COUNT] = {
+    [OF_STORE] = {"stores", {"store", "provider", "state"}},
+    [OF_RULE] = {"rules", {"rule"}},
+    [OF_KEY] = {"keys", {"rule", "key"}},
+};
 
 struct figure {
     char *name;
     char *help;
-    char *rule;
-    char *key;
+    char *labels[LABELS_MAX];
     uint64_t value;
 };
 
-/* The figures of one rule, or of one of its keys, lie next to each other. */
+/* The figures of one row lie next to each other. */
 struct figures {
     struct figure *items;
     size_t count;
     size_t capacity;
 };
 
-static bool keep_figure(void *context, const shmrl_statistic *statistic)
-{
-    enum scope scope = statistic->rule ? OF_RULE : OF_SEGMENT;
-    struct figures *figures = (struct figures *)context + (statistic->key ? OF_KEY : scope);
+struct report {
+    struct stores stores;
+    struct figures scopes[SCOPE_COUNT];
+};
 
+static void add_figure(struct figures *figures, const shmrl_statistic *statistic,
+                       const char *const labels[LABELS_MAX])
+{
     figures->items =
         reserve(figures->items, &figures->capacity, figures->count + 1, sizeof *figures->items);
-    figures->items[figures->count++] =
-        (struct figure){copy_text(statistic->name), copy_text(statistic->help),
-                        copy_text(statistic->rule), copy_text(statistic->key), statistic->value};
+
+    struct figure *figure = &figures->items[figures->count++];
+    *figure = (struct figure){copy_text(statistic->name), copy_text(statistic->help),
+                              .value = statistic->value};
+    for (size_t i = 0; i < LABELS_MAX; i++)
+        figure->labels[i] = copy_text(labels[i]);
+}
+
+static bool keep_figure(void *context, const shmrl_statistic *statistic)
+{
+    struct report *report = context;
+    const struct store_summary *store = stores_find(&report->stores, statistic->store);
+    enum scope scope = statistic->rule ? OF_RULE : OF_SEGMENT;
+
+    if (store)
+        add_figure(&report->scopes[OF_STORE], statistic,
+                   (const char *[LABELS_MAX]){store->id, store->provider, store_state(store)});
+    else if (!statistic->store)
+        add_figure(&report->scopes[statistic->key ? OF_KEY : scope], statistic,
+                   (const char *[LABELS_MAX]){statistic->rule, statistic->key});
     return true;
 }
 
 static void free_figures(struct figures *figures)
 {
-    for (size_t i = 0; i < figures->count; i++) {
-        free(figures->items[i].name);
-        free(figures->items[i].help);
-        free(figures->items[i].rule);
-        free(figures->items[i].key);
+    for (struct figure *figure = figures->items; figures->count > 0; figure++, figures->count--) {
+        free(figure->name);
+        free(figure->help);
+        for (size_t i = 0; i < LABELS_MAX; i++)
+            free(figure->labels[i]);
     }
     free(figures->items);
 }
 
-static void add_total(struct figures scopes[SCOPE_COUNT], const char *name, const char *help)
+static void add_total(struct report *report, const char *name, const char *help)
 {
+    const struct figures *rules = &report->scopes[OF_RULE];
     shmrl_statistic total = {.name = name, .help = help};
 
-    for (size_t i = 0; i < scopes[OF_RULE].count; i++) {
-        if (strcmp(scopes[OF_RULE].items[i].name, name) == 0)
-            total.value += scopes[OF_RULE].items[i].value;
+    for (size_t i = 0; i < rules->count; i++) {
+        if (strcmp(rules->items[i].name, name) == 0)
+            total.value += rules->items[i].value;
     }
-    keep_figure(scopes, &total);
+    keep_figure(report, &total);
 }
 
-/* Where the figures about the same rule and key as `first` end. */
-static size_t group_end(const struct figures *figures, size_t first)
+/* Every row has the same figures, so the next starts where the name of this one's first returns. */
+static size_t row_end(const struct figures *figures, size_t first)
 {
-    const struct figure *head = &figures->items[first];
     size_t end = first + 1;
 
-    while (end < figures->count && strcmp(figures->items[end].rule, head->rule) == 0 &&
-           (!head->key || strcmp(figures->items[end].key, head->key) == 0))
+    while (end < figures->count &&
+           strcmp(figures->items[end].name, figures->items[first].name) != 0)
         end++;
     return end;
 }
 
-static void write_json_groups(const char *name, const struct figures *figures)
+static void write_json_table(enum scope scope, const struct figures *figures)
 {
-    json_open_array(name);
+    json_open_array(tables[scope].array);
     for (size_t at = 0; at < figures->count;) {
         json_open_object(NULL);
-        json_text("rule", figures->items[at].rule);
-        if (figures->items[at].key)
-            json_text("key", figures->items[at].key);
-        for (size_t end = group_end(figures, at); at < end; at++)
+        for (size_t i = 0; tables[scope].labels[i]; i++)
+            json_text(tables[scope].labels[i], figures->items[at].labels[i]);
+        for (size_t end = row_end(figures, at); at < end; at++)
             json_number(figures->items[at].name, figures->items[at].value);
         json_close_object();
     }
@@ -92,29 +123,27 @@ static void write_json(const char *segment, const struct figures scopes[SCOPE_CO
     json_text("segment", segment);
     for (size_t i = 0; i < scopes[OF_SEGMENT].count; i++)
         json_number(scopes[OF_SEGMENT].items[i].name, scopes[OF_SEGMENT].items[i].value);
-    write_json_groups("rules", &scopes[OF_RULE]);
-    write_json_groups("keys", &scopes[OF_KEY]);
+    for (enum scope scope = OF_STORE; scope < SCOPE_COUNT; scope++)
+        write_json_table(scope, &scopes[scope]);
     json_close_object();
 }
 
-static void write_groups(const struct figures *figures)
+static void write_table(enum scope scope, const struct figures *figures)
 {
     struct grid grid = {0};
 
     if (figures->count == 0)
         return;
-    grid_text(&grid, "rule");
-    if (figures->items[0].key)
-        grid_text(&grid, "key");
-    for (size_t i = 0, end = group_end(figures, 0); i < end; i++)
+    for (size_t i = 0; tables[scope].labels[i]; i++)
+        grid_text(&grid, tables[scope].labels[i]);
+    for (size_t i = 0, end = row_end(figures, 0); i < end; i++)
         grid_text(&grid, figures->items[i].name);
 
     for (size_t at = 0; at < figures->count;) {
         grid_end_row(&grid);
-        grid_text(&grid, figures->items[at].rule);
-        if (figures->items[at].key)
-            grid_text(&grid, figures->items[at].key);
-        for (size_t end = group_end(figures, at); at < end; at++)
+        for (size_t i = 0; tables[scope].labels[i]; i++)
+            grid_text(&grid, figures->items[at].labels[i]);
+        for (size_t end = row_end(figures, at); at < end; at++)
             grid_number(&grid, figures->items[at].value);
     }
     say("%s", "");
@@ -135,22 +164,41 @@ static void write_words(const char *segment, const struct figures scopes[SCOPE_C
         grid_end_row(&grid);
     }
     grid_print(&grid);
-    write_groups(&scopes[OF_RULE]);
-    write_groups(&scopes[OF_KEY]);
+    for (enum scope scope = OF_STORE; scope < SCOPE_COUNT; scope++)
+        write_table(scope, &scopes[scope]);
+}
+
+/* On an idle host, a store's state is that of its last call, however long ago. A running breaker
+ * tells of a recent failure, which a mere read must not hide. */
+static shmrl_status probe_stores(shmrl_limiter *limiter, struct stores *stores)
+{
+    shmrl_status status = stores_read(limiter, stores);
+
+    output_mute_library(true);
+    for (size_t i = 0; i < stores->count; i++) {
+        if (stores->items[i].rule_count > 0 && stores->items[i].retry_in_ms == 0 &&
+            shmrl_store_probe(limiter, stores->items[i].id) != SHMRL_OK)
+            warn("warning: %s", shmrl_last_error());
+    }
+    output_mute_library(false);
+    return status == SHMRL_OK ? stores_read(limiter, stores) : status;
 }
 
 int run_stats(struct invocation *invocation)
 {
-    struct figures scopes[SCOPE_COUNT] = {0};
-    int status = checked_call(shmrl_statistics(invocation->limiter, keep_figure, scopes));
+    struct report report = {0};
+    int status = checked_call(probe_stores(invocation->limiter, &report.stores));
 
+    if (status == EXIT_DONE)
+        status = checked_call(shmrl_statistics(invocation->limiter, keep_figure, &report));
     if (status == EXIT_DONE) {
-        add_total(scopes, "allowed", "Calls that the running rules allowed");
-        add_total(scopes, "denied", "Calls that the running rules denied");
+        add_total(&report, "allowed", "Calls that the running rules allowed");
+        add_total(&report, "denied", "Calls that the running rules denied");
         (output_is_json() ? write_json : write_words)(shmrl_segment_name(invocation->limiter),
-                                                      scopes);
+                                                      report.scopes);
     }
     for (size_t scope = 0; scope < SCOPE_COUNT; scope++)
-        free_figures(&scopes[scope]);
+        free_figures(&report.scopes[scope]);
+    free(report.stores.items);
     return status;
 }

@@ -3,6 +3,7 @@
 #include "../decision.h"
 #include "../json.h"
 #include "../memory.h"
+#include "../stores.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +20,7 @@ struct selection {
     struct chosen_rule *rules;
     size_t count;
     size_t capacity;
+    bool was_answered;
 };
 
 static void choose(struct selection *selection, const char *id, bool wants_address)
@@ -78,22 +80,25 @@ static int select_rules(const struct invocation *invocation, struct selection *s
     return EXIT_DONE;
 }
 
-static int with_selection(const struct invocation *invocation,
-                          int (*action)(const struct selection *))
+static int with_selection(const struct invocation *invocation, int (*action)(struct selection *))
 {
     struct selection selection = {0};
     int status = select_rules(invocation, &selection);
 
     if (status == EXIT_DONE)
         status = action(&selection);
-    for (size_t i = 0; i < selection.count; i++)
+    for (size_t i = 0; i < selection.count; i++) {
+        if (selection.was_answered)
+            stores_warn_of_insurance(invocation->limiter, selection.rules[i].id);
         free(selection.rules[i].id);
+    }
     free(selection.rules);
     return status;
 }
 
-static void open_answers(const struct selection *selection, const char *name)
+static void open_answers(struct selection *selection, const char *name)
 {
+    selection->was_answered = true;
     if (output_is_json()) {
         json_open_object(NULL);
         json_text("subject", selection->subject);
@@ -111,15 +116,23 @@ static void close_answers(void)
     }
 }
 
-static int inspect_each(const struct selection *selection)
+/* A store that is down does not hide what the other rules say. */
+static int inspect_each(struct selection *selection)
 {
     shmrl_decision *decisions = allocate(selection->count, sizeof *decisions);
     shmrl_request request = {.subject = selection->subject, .length = selection->length};
     int status = EXIT_DONE;
+    bool is_whole = true;
 
     for (size_t i = 0; i < selection->count && status == EXIT_DONE; i++) {
         request.rule = selection->rules[i].handle;
-        status = checked_call(shmrl_inspect_request(&request, &decisions[i]));
+
+        shmrl_status answer = shmrl_inspect_request(&request, &decisions[i]);
+        if (decisions[i].reason == SHMRL_REASON_STORE_ERROR)
+            warn("rule \"%s\": %s", selection->rules[i].id, shmrl_last_error());
+        else
+            status = checked_call(answer);
+        is_whole &= answer == SHMRL_OK;
     }
     if (status == EXIT_DONE) {
         open_answers(selection, "decisions");
@@ -128,10 +141,10 @@ static int inspect_each(const struct selection *selection)
         close_answers();
     }
     free(decisions);
-    return status;
+    return is_whole ? EXIT_DONE : EXIT_ERROR;
 }
 
-static int delete_from_all(const struct selection *selection)
+static int delete_from_all(struct selection *selection)
 {
     shmrl_rule **handles = allocate(selection->count, sizeof(shmrl_rule *));
     shmrl_reset_result *results = allocate(selection->count, sizeof *results);

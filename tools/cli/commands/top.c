@@ -47,10 +47,9 @@ static shmrl_status refresh(struct view *view)
 
     if (status != SHMRL_OK || start_ms < view->next_ranking_ms)
         return status;
-    status = rankings_update(&view->frame.rankings, view->limiter, view->rule);
-    if (status == SHMRL_OK)
-        view->next_ranking_ms = start_ms + RANKING_REST * (monotonic_ms() - start_ms);
-    return status;
+    rankings_update(&view->frame.rankings, view->limiter, view->rule);
+    view->next_ranking_ms = start_ms + RANKING_REST * (monotonic_ms() - start_ms);
+    return SHMRL_OK;
 }
 
 static int show_once(struct view *view)
@@ -85,6 +84,8 @@ static int show_live(struct view *view)
 {
     if (screen_open())
         return EXIT_ERROR;
+    /* What the library logs would land in the middle of the picture. */
+    output_mute_library(true);
     sleep_ms(FIRST_INTERVAL_MS);
 
     shmrl_status status = SHMRL_OK;

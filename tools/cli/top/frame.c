@@ -112,6 +112,38 @@ static void add_rate(struct grid *grid, double per_second)
     grid_figure(grid, text);
 }
 
+static double mean_wait_ms(const struct store_traffic *store)
+{
+    double trips = store->per_second[STORE_ROUND_TRIPS];
+
+    return trips > 0 ? store->per_second[STORE_WAIT_MS] / trips : 0;
+}
+
+static void write_stores(const struct traffic *traffic, const struct layout *layout)
+{
+    struct grid grid = {0};
+
+    if (traffic->stores.count == 0)
+        return;
+    putc('\n', layout->stream);
+    grid_row(&grid, (const char *[]){"store", "state", "trips/s", "ms a trip", "failures/s",
+                                     "insured/s", NULL});
+    for (size_t i = 0; i < traffic->stores.count; i++) {
+        const struct store_traffic *store = &traffic->store_traffic[i];
+        char wait[32];
+
+        snprintf(wait, sizeof wait, "%.2f", mean_wait_ms(store));
+        add_id(&grid, traffic->stores.items[i].id, layout->id_width);
+        grid_text(&grid, store_state(&traffic->stores.items[i]));
+        add_rate(&grid, store->per_second[STORE_ROUND_TRIPS]);
+        grid_figure(&grid, wait);
+        add_rate(&grid, store->per_second[STORE_FAILURES]);
+        add_rate(&grid, store->per_second[STORE_INSURED_CALLS]);
+        grid_end_row(&grid);
+    }
+    grid_write(&grid, layout->stream);
+}
+
 static void write_rules(const struct traffic *traffic, const struct layout *layout)
 {
     struct rule_traffic *rules = rules_by_rate(traffic);
@@ -163,6 +195,12 @@ static void write_ranking(const struct ranking *ranking, enum table table,
 static void write_text(const struct frame *frame, const struct layout *layout)
 {
     write_heading(frame, layout->stream);
+    if (frame->rankings.failure[0]) {
+        fputs("Not all counters are listed: ", layout->stream);
+        write_printable(layout->stream, frame->rankings.failure, strlen(frame->rankings.failure));
+        putc('\n', layout->stream);
+    }
+    write_stores(&frame->traffic, layout);
     write_rules(&frame->traffic, layout);
     write_ranking(&frame->rankings.busiest, TABLE_BUSIEST, layout);
     write_ranking(&frame->rankings.blocked, TABLE_BLOCKED, layout);
@@ -173,7 +211,9 @@ void frame_write_fitted(const struct frame *frame, FILE *stream, size_t width, s
     const size_t wanted[TABLE_COUNT] = {frame->traffic.rule_count, frame->rankings.busiest.count,
                                         frame->rankings.blocked.count};
     struct layout layout = {stream, ID_WIDTH_MIN, {0}};
-    size_t room = height > FIXED_LINES + TABLE_COUNT ? height - FIXED_LINES : TABLE_COUNT;
+    size_t stores = frame->traffic.stores.count;
+    size_t fixed = FIXED_LINES + (stores ? 2 + stores : 0) + (frame->rankings.failure[0] ? 1 : 0);
+    size_t room = height > fixed + TABLE_COUNT ? height - fixed : TABLE_COUNT;
 
     if (width > FIGURES_WIDTH + ID_WIDTH_MIN)
         layout.id_width = width - FIGURES_WIDTH;
@@ -187,6 +227,14 @@ void frame_write_fitted(const struct frame *frame, FILE *stream, size_t width, s
     write_text(frame, &layout);
 }
 
+static void write_json_rates(const char *const *names, const double *rates, size_t count)
+{
+    json_open_object("per_second");
+    for (size_t i = 0; i < count; i++)
+        json_real(names[i], rates[i]);
+    json_close_object();
+}
+
 static void write_json_rules(const struct traffic *traffic)
 {
     struct rule_traffic *rules = rules_by_rate(traffic);
@@ -196,14 +244,25 @@ static void write_json_rules(const struct traffic *traffic)
         json_open_object(NULL);
         json_text("rule", rules[i].id);
         json_number("live_counters", rules[i].live_counters);
-        json_open_object("per_second");
-        for (size_t outcome = 0; outcome < OUTCOME_COUNT; outcome++)
-            json_real(outcome_names[outcome], rules[i].per_second[outcome]);
-        json_close_object();
+        write_json_rates(outcome_names, rules[i].per_second, OUTCOME_COUNT);
         json_close_object();
     }
     json_close_array();
     free(rules);
+}
+
+static void write_json_stores(const struct traffic *traffic)
+{
+    json_open_array("stores");
+    for (size_t i = 0; i < traffic->stores.count; i++) {
+        json_open_object(NULL);
+        json_text("store", traffic->stores.items[i].id);
+        json_text("state", store_state(&traffic->stores.items[i]));
+        write_json_rates(store_figure_names, traffic->store_traffic[i].per_second,
+                         STORE_FIGURE_COUNT);
+        json_close_object();
+    }
+    json_close_array();
 }
 
 static void write_json_ranking(const char *name, const struct ranking *ranking)
@@ -231,7 +290,9 @@ static void write_json(const struct frame *frame)
     json_number("capacity", frame->traffic.capacity);
     json_number("max_capacity", frame->traffic.max_capacity);
     json_number("evictions", frame->traffic.evictions);
+    write_json_stores(&frame->traffic);
     write_json_rules(&frame->traffic);
+    json_text("listing_error", frame->rankings.failure[0] ? frame->rankings.failure : NULL);
     write_json_ranking("busiest", &frame->rankings.busiest);
     write_json_ranking("blocked", &frame->rankings.blocked);
     json_close_object();

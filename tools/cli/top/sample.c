@@ -9,6 +9,9 @@
 
 const char *const outcome_names[OUTCOME_COUNT] = {"allowed", "denied", "dry_run", "unavailable"};
 
+const char *const store_figure_names[STORE_FIGURE_COUNT] = {"round_trips", "wait_ms", "failures",
+                                                            "insured_calls"};
+
 struct reading {
     struct traffic traffic;
     const char *only_rule;
@@ -34,12 +37,24 @@ static struct rule_traffic *current_rule(struct traffic *traffic, const char *id
     return &traffic->rules[traffic->rule_count - 1];
 }
 
+static struct store_traffic *find_store(const struct traffic *traffic, const char *id)
+{
+    const struct store_summary *store = stores_find(&traffic->stores, id);
+
+    return store ? &traffic->store_traffic[store - traffic->stores.items] : NULL;
+}
+
 static bool take_statistic(void *context, const shmrl_statistic *statistic)
 {
     struct reading *reading = context;
     struct traffic *traffic = &reading->traffic;
 
-    if (!statistic->rule) {
+    if (statistic->store) {
+        struct store_traffic *store = find_store(traffic, statistic->store);
+
+        for (size_t figure = 0; store && figure < STORE_FIGURE_COUNT; figure++)
+            take_if_named(statistic, store_figure_names[figure], &store->totals[figure]);
+    } else if (!statistic->rule) {
         take_if_named(statistic, "live_counters", &traffic->live_counters);
         take_if_named(statistic, "capacity", &traffic->capacity);
         take_if_named(statistic, "max_capacity", &traffic->max_capacity);
@@ -60,31 +75,48 @@ static int compare_with_id(const void *id, const void *rule)
     return strcmp(id, ((const struct rule_traffic *)rule)->id);
 }
 
-static void find_rates(struct rule_traffic *rule, const struct traffic *before, uint64_t now_ms)
+/* A total that fell has started again, with its rule, its store or its segment. */
+static double rate_of(uint64_t total, uint64_t earlier, uint64_t elapsed_ms)
 {
-    if (before->rule_count == 0 || now_ms == before->taken_ms)
+    return 1000.0 * (double)(earlier <= total ? total - earlier : total) / (double)elapsed_ms;
+}
+
+static void find_rates(struct traffic *now, const struct traffic *before)
+{
+    const uint64_t elapsed_ms = now->taken_ms - before->taken_ms;
+
+    if (before->rule_count == 0 || elapsed_ms == 0)
         return;
+    for (size_t i = 0; i < now->rule_count; i++) {
+        struct rule_traffic *rule = &now->rules[i];
+        const struct rule_traffic *earlier =
+            bsearch(rule->id, before->rules, before->rule_count, sizeof *rule, compare_with_id);
 
-    const struct rule_traffic *earlier =
-        bsearch(rule->id, before->rules, before->rule_count, sizeof *rule, compare_with_id);
-    for (size_t outcome = 0; outcome < OUTCOME_COUNT; outcome++) {
-        uint64_t calls = rule->totals[outcome];
+        for (size_t outcome = 0; outcome < OUTCOME_COUNT; outcome++)
+            rule->per_second[outcome] =
+                rate_of(rule->totals[outcome], earlier ? earlier->totals[outcome] : 0, elapsed_ms);
+    }
+    for (size_t i = 0; i < now->stores.count; i++) {
+        struct store_traffic *store = &now->store_traffic[i];
+        const struct store_traffic *earlier = find_store(before, now->stores.items[i].id);
 
-        /* A total that fell has started again, with its rule or its segment. */
-        if (earlier && earlier->totals[outcome] <= calls)
-            calls -= earlier->totals[outcome];
-        rule->per_second[outcome] = 1000.0 * (double)calls / (double)(now_ms - before->taken_ms);
+        for (size_t figure = 0; figure < STORE_FIGURE_COUNT; figure++)
+            store->per_second[figure] =
+                rate_of(store->totals[figure], earlier ? earlier->totals[figure] : 0, elapsed_ms);
     }
 }
 
 shmrl_status traffic_update(struct traffic *traffic, shmrl_limiter *limiter, const char *rule)
 {
     struct reading reading = {.only_rule = rule};
-    shmrl_status status = shmrl_statistics_sampled(limiter, take_statistic, &reading);
+    shmrl_status status = stores_read(limiter, &reading.traffic.stores);
 
+    reading.traffic.store_traffic =
+        allocate(reading.traffic.stores.count, sizeof(struct store_traffic));
+    if (status == SHMRL_OK)
+        status = shmrl_statistics_sampled(limiter, take_statistic, &reading);
     reading.traffic.taken_ms = monotonic_ms();
-    for (size_t i = 0; i < reading.traffic.rule_count; i++)
-        find_rates(&reading.traffic.rules[i], traffic, reading.traffic.taken_ms);
+    find_rates(&reading.traffic, traffic);
     traffic_free(traffic);
     *traffic = reading.traffic;
     return status;
@@ -93,6 +125,8 @@ shmrl_status traffic_update(struct traffic *traffic, shmrl_limiter *limiter, con
 void traffic_free(struct traffic *traffic)
 {
     free(traffic->rules);
+    free(traffic->stores.items);
+    free(traffic->store_traffic);
     *traffic = (struct traffic){0};
 }
 
@@ -129,8 +163,9 @@ static bool rank_counter(void *context, const shmrl_counter_info *counter)
     return true;
 }
 
-shmrl_status rankings_update(struct rankings *rankings, shmrl_limiter *limiter, const char *rule)
+void rankings_update(struct rankings *rankings, shmrl_limiter *limiter, const char *rule)
 {
     memset(rankings, 0, sizeof *rankings);
-    return shmrl_list(limiter, rule, rank_counter, rankings);
+    if (shmrl_list(limiter, rule, rank_counter, rankings) != SHMRL_OK)
+        snprintf(rankings->failure, sizeof rankings->failure, "%s", shmrl_last_error());
 }

@@ -2,7 +2,7 @@
 #ifndef SHMRL_CLI_TOP_SAMPLE_H
 #define SHMRL_CLI_TOP_SAMPLE_H
 
-#include <shmrl.h>
+#include "../stores.h"
 
 #define ID_SIZE (SHMRL_IDENTIFIER_MAX + 1)
 #define RANKING_MAX 100
@@ -25,6 +25,22 @@ struct rule_traffic {
     double per_second[OUTCOME_COUNT];
 };
 
+enum store_figure {
+    STORE_ROUND_TRIPS,
+    STORE_WAIT_MS,
+    STORE_FAILURES,
+    STORE_INSURED_CALLS,
+    STORE_FIGURE_COUNT
+};
+
+/* The statistic that counts each. */
+extern const char *const store_figure_names[STORE_FIGURE_COUNT];
+
+struct store_traffic {
+    uint64_t totals[STORE_FIGURE_COUNT];
+    double per_second[STORE_FIGURE_COUNT];
+};
+
 struct traffic {
     uint64_t taken_ms; /* on the monotonic clock */
     uint64_t live_counters;
@@ -34,6 +50,8 @@ struct traffic {
     struct rule_traffic *rules; /* in the order of their ids */
     size_t rule_count;
     size_t rule_capacity;
+    struct stores stores;
+    struct store_traffic *store_traffic; /* one for each of them */
 };
 
 /* Replaces the figures, with rates since the ones before. Start from zero. `rule` is the only one
@@ -59,9 +77,10 @@ struct ranking {
 struct rankings {
     struct ranking busiest; /* not blocked, by units used */
     struct ranking blocked; /* by the end of the block */
+    char failure[200];      /* why they are incomplete, as when a store is down; or "" */
 };
 
-/* Reads the whole table. */
-shmrl_status rankings_update(struct rankings *rankings, shmrl_limiter *limiter, const char *rule);
+/* Reads the whole table, and scans the stores. */
+void rankings_update(struct rankings *rankings, shmrl_limiter *limiter, const char *rule);
 
 #endif
