@@ -7,7 +7,14 @@ groups:
           increase(shmrl_unavailable_total[5m]) > 0 or increase(shmrl_ambiguous_total[5m]) > 0
         labels: {severity: critical}
         annotations:
-          summary: Rule {{ $labels.rule }} cannot count some calls. Is the table full?
+          summary: Rule {{ $labels.rule }} cannot count some calls. Is the table full, or its store down?
+
+      - alert: ShmrlStoreDegraded
+        expr: shmrl_store_degraded == 1 or increase(shmrl_store_failures_total[2m]) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Store {{ $labels.store }} keeps failing, so rules with insurance count on each host alone.
 
       - alert: ShmrlNearMaxCapacity
         expr: shmrl_live_counters / shmrl_max_capacity > 0.8

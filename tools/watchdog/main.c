@@ -76,6 +76,22 @@ static void tend(struct watchdog *watchdog)
     output_mute_library(false);
 }
 
+static bool probe_if_due(void *limiter, const shmrl_store_info *store)
+{
+    if (store->degraded && store->retry_in_ms == 0)
+        shmrl_store_probe(limiter, store->id);
+    return true;
+}
+
+/* With no calls to try it, a store would stay degraded long after it is back. */
+static void probe_stores(struct watchdog *watchdog)
+{
+    shmrl_limiter *limiter = shmrl_keeper_limiter(watchdog->keeper);
+
+    if (limiter)
+        shmrl_stores(limiter, probe_if_due, limiter);
+}
+
 static void publish(struct watchdog *watchdog)
 {
     shmrl_limiter *limiter = shmrl_keeper_limiter(watchdog->keeper);
@@ -103,6 +119,7 @@ static void do_what_is_due(struct watchdog *watchdog)
     }
     if (monotonic_ms() >= watchdog->next_round_ms) {
         tend(watchdog);
+        probe_stores(watchdog);
         publish(watchdog);
         watchdog->next_round_ms = monotonic_ms() + watchdog->settings.interval_ms;
     }
