@@ -105,8 +105,10 @@ static bool constants_suit(shmrl_rule *rule, const struct server_directive *dire
         return false;
     if (request.subject == NULL)
         request.address = (const struct sockaddr *)&anyone;
-    shmrl_decision decision;
-    const shmrl_status status = shmrl_inspect_request(&request, &decision);
+    /* Unlike an inspection, this waits for no store. */
+    shmrl_prepared *prepared = NULL;
+    const shmrl_status status = shmrl_prepare(&request, &prepared);
+    shmrl_prepared_free(prepared);
     return status != SHMRL_RATE_LIMIT_CONFIGURATION_INVALID || succeeded(status, error);
 }
 
