@@ -213,13 +213,15 @@ void throw_with(shmrl_status status, zval *decided);
 /* What a Shmrl\LimiterException stands for, and the place of its decision, or NULL. */
 shmrl_status exception_status(zend_object *exception, const zval **decision);
 
-/* ---- Shmrl\Limiter: limiter.c and several.c ---- */
+/* ---- Shmrl\Limiter: limiter.c, several.c and stores.c ---- */
 
 void limiter_register(void);
 ZEND_NAMED_FUNCTION(limiter_consume_all);
 ZEND_NAMED_FUNCTION(limiter_inspect_all);
 ZEND_NAMED_FUNCTION(limiter_consume_batch);
 ZEND_NAMED_FUNCTION(limiter_delete);
+ZEND_NAMED_FUNCTION(limiter_stores);
+ZEND_NAMED_FUNCTION(limiter_probe_store);
 
 #pragma GCC visibility pop
 

@@ -221,6 +221,10 @@ ZEND_END_ARG_INFO()
 ZEND_BEGIN_ARG_WITH_RETURN_TYPE_INFO_EX(arginfo_metrics, 0, 0, IS_STRING, 0)
 ZEND_END_ARG_INFO()
 
+ZEND_BEGIN_ARG_WITH_RETURN_TYPE_INFO_EX(arginfo_probe, 0, 1, IS_VOID, 0)
+    ZEND_ARG_TYPE_INFO(0, store, IS_STRING, 0)
+ZEND_END_ARG_INFO()
+
 static const zend_function_entry methods[] = {
     ZEND_NAMED_ME(__construct, class_construct_nothing, arginfo_nothing, ZEND_ACC_PUBLIC)
     ZEND_NAMED_ME(consume, consume, arginfo_decide, ZEND_ACC_PUBLIC)
@@ -236,6 +240,8 @@ static const zend_function_entry methods[] = {
     ZEND_NAMED_ME(consumeBatch, limiter_consume_batch, arginfo_batch, ZEND_ACC_PUBLIC)
     ZEND_NAMED_ME(identity, identity, arginfo_identity, ZEND_ACC_PUBLIC)
     ZEND_NAMED_ME(metrics, metrics, arginfo_metrics, ZEND_ACC_PUBLIC)
+    ZEND_NAMED_ME(stores, limiter_stores, arginfo_array, ZEND_ACC_PUBLIC)
+    ZEND_NAMED_ME(probeStore, limiter_probe_store, arginfo_probe, ZEND_ACC_PUBLIC)
     ZEND_FE_END
 };
 /* clang-format on */

@@ -198,6 +198,25 @@ final class Limiter
     public function metrics(): string
     {
     }
+
+    /**
+     * How each outside store has last served this host. It asks them nothing.
+     *
+     * @return array<array{provider: string, state: 'distributed'|'degraded', retryInMs: int}> By name.
+     * @throws LimiterException
+     */
+    public function stores(): array
+    {
+    }
+
+    /**
+     * Asks a store whether it is well, and sets its state for the whole host.
+     *
+     * @throws LimiterException An UnavailableException if it is not.
+     */
+    public function probeStore(string $store): void
+    {
+    }
 }
 
 /** A decision, a verdict or an exception: whatever can be answered over HTTP. */

@@ -18,4 +18,5 @@ http_response_code($outcome->status());
 foreach ($outcome->headers() as $name => $value) {
     header("$name: $value");
 }
+header('X-Outcome: ' . $outcome::class);
 echo $outcome instanceof Throwable ? $outcome->getMessage() : json_encode($outcome);
