@@ -59,22 +59,26 @@ every_server_starts() {
     assert_equal "$output" "$1"
 }
 
+# The watchdog applies the policy from within its unit's sandbox.
 use_both_providers() {
-    put /etc/shmrl/stores.yaml <<'POLICY'
-segment: {name: stores}
+    put /etc/shmrl/policy.yaml <<'POLICY'
+segment: {group: www-data}
+namespace: shop
+keyrings: {default: {keys: {first: {file: first.key}}}}
 stores:
-  disk: {provider: sqlite, path: /var/tmp/state.db}
+  disk: {provider: sqlite, path: /var/lib/shmrl/state.db}
   fleet: {provider: redis, url: "redis://127.0.0.1:6379"}
 rules:
   disk: {limit: 5, window: 1h, store: disk}
   fleet: {limit: 5, window: 1h, store: fleet}
 POLICY
-    as_newcomer 'sudo systemctl start redis-server
-        sudo systemd-run --quiet --wait --pipe shmrl apply /etc/shmrl/stores.yaml >&2
-        sudo shmrl consume -s stores disk alice --cost 2
-        sudo php -d shmrl.segment=stores -r "foreach ([\"disk\", \"fleet\"] as \$rule)
-            echo (new Shmrl\Limiter())->consume(\$rule, \"alice\")->remaining;"
-        sudo rm /etc/shmrl/stores.yaml'
+    as_newcomer 'shmrl keygen | sudo install -m 600 /dev/stdin /etc/shmrl/first.key
+        sudo install -d -g www-data -m 2770 /var/lib/shmrl
+        sudo systemctl start redis-server
+        sudo systemctl enable --now shmrl-watchdog
+        sudo -u www-data shmrl consume disk alice --cost 2
+        sudo -u www-data php -r "foreach ([\"disk\", \"fleet\"] as \$rule)
+            echo (new Shmrl\Limiter())->consume(\$rule, \"alice\")->remaining;"'
     assert_matches "$output" $'\n24$'
 }
 
@@ -96,18 +100,17 @@ test_the_packages_install_work_and_go() {
     assert_lacks "$output" PATH
     as_newcomer 'man --where shmrl shmrl_consume shmrl-policy shmrl-watchdog'
     get_a_429_from_nginx
+    assert_status 3 as_root systemctl is-active shmrl-watchdog
     use_both_providers
     as_newcomer 'sudo a2disconf shmrl; sudo rm /etc/apache2/conf-available/shmrl.conf'
     every_server_starts with
 
-    assert_status 3 as_root systemctl is-active shmrl-watchdog
-    as_newcomer 'sudo systemctl enable --now shmrl-watchdog
-        sudo dpkg --remove $(basename -a build/deb/*.deb | cut -d _ -f 1)'
+    as_newcomer 'sudo dpkg --remove $(basename -a build/deb/*.deb | cut -d _ -f 1)'
     assert_status 3 as_root systemctl is-active shmrl-watchdog
     every_server_starts without
     follow docs/install.md Removing
     every_server_starts without
-    assert_equal "$(traces | xargs)" 'etc/shmrl etc/shmrl/policy.yaml'
+    assert_equal "$(traces | xargs)" 'etc/shmrl etc/shmrl/first.key etc/shmrl/policy.yaml'
 }
 
 INCIDENT_POLICY='rules:
