@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <string.h>
 #include <sys/socket.h>
 
 enum {
@@ -120,14 +121,47 @@ bool redis_connection_is_quiet(struct redis_connection *connection)
     return progress_of(recv(watched.fd, &(char){0}, 1, MSG_PEEK | MSG_DONTWAIT)) == PROGRESS_NONE;
 }
 
+char *redis_put_number(char *end, uint64_t number)
+{
+    do
+        *--end = (char)('0' + number % 10);
+    while ((number /= 10) != 0);
+    return end;
+}
+
+static char *put_line(char *at, const char *text, size_t length)
+{
+    return mempcpy(mempcpy(at, text, length), "\r\n", 2);
+}
+
+static char *put_count(char *at, char kind, size_t count)
+{
+    char digits[REDIS_DIGITS_MAX], *end = digits + sizeof digits;
+    const char *start = redis_put_number(end, count);
+    *at = kind;
+    return put_line(at + 1, start, (size_t)(end - start));
+}
+
+/* Straight into the buffer: hiredis's own way takes a printf() for each word, and a copy. */
 void redis_queue(struct redis_connection *connection, size_t count, const char **words,
                  const size_t *lengths)
 {
-    if (!connection->broken &&
-        redisAppendCommandArgv(connection->context, (int)count, words, lengths) == REDIS_OK)
-        connection->owed++;
-    else
+    size_t room = (count + 1) * (REDIS_DIGITS_MAX + strlen("$\r\n\r\n"));
+    for (size_t i = 0; i < count; i++)
+        room += lengths != NULL ? lengths[i] : strlen(words[i]);
+    sds buffer = connection->broken ? NULL : sdsMakeRoomFor(connection->context->obuf, room);
+    if (buffer == NULL) {
         connection->broken = true;
+        return;
+    }
+    char *start = buffer + sdslen(buffer), *at = put_count(start, '*', count);
+    for (size_t i = 0; i < count; i++) {
+        size_t length = lengths != NULL ? lengths[i] : strlen(words[i]);
+        at = put_line(put_count(at, '$', length), words[i], length);
+    }
+    sdsIncrLen(buffer, (int)(at - start));
+    connection->context->obuf = buffer;
+    connection->owed++;
 }
 
 static void give_up(struct redis_connection *connection, const char *why, char *error)

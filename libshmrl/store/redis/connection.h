@@ -1,4 +1,4 @@
-/* Commands and replies on one socket. hiredis formats and parses them; the waiting is done here,
+/* Commands and replies on one socket. hiredis buffers and parses them; the waiting is done here,
  * since its own timeout starts again with every byte, and its writes raise SIGPIPE. */
 #ifndef SHMRL_REDIS_CONNECTION_H
 #define SHMRL_REDIS_CONNECTION_H
@@ -37,6 +37,10 @@ void redis_connection_close(struct redis_connection *connection);
 
 /* False if Redis has closed it, or has sent what nobody asked for. */
 bool redis_connection_is_quiet(struct redis_connection *connection);
+
+/* Writes the digits backwards from `end`, and returns where they start. */
+enum { REDIS_DIGITS_MAX = 20 };
+char *redis_put_number(char *end, uint64_t number);
 
 /* `lengths` may be NULL. */
 void redis_queue(struct redis_connection *connection, size_t count, const char **words,

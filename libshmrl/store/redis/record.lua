@@ -1,25 +1,27 @@
 -- All that Redis runs: a conditional write and the guarded add of shmrl_provider.h, on KEYS[1].
 -- ARGV: the packed numbers, the time to live, the expected record, the new record.
 -- The reply is 1 for a conflict or else 0, the time, and the record that was found.
-local key, numbers = KEYS[1], ARGV[1]
+-- luacheck: read globals ARGV KEYS redis struct
+local LOAD, WRITE, ADD = 0, 1, 3
+local HEAD_SIZE, WRITE_SIZE, RECORD_MAX = 24, 24, 216
+local key = KEYS[1]
 local action, now_us, latest_ms, earliest_ms, amount, most, marks, marks_at_most, lifetime_ms,
-    history_ms, fence_ms, id = struct.unpack('<Bddddddddddc8', numbers)
+    history_ms, fence_ms, id = struct.unpack('<Bddddddddddc8', ARGV[1])
 if now_us == 0 then
     local time = redis.call('TIME')
     now_us = time[1] * 1000000 + time[2]
 end
 local now = (now_us - now_us % 1000) / 1000
-local found = redis.pcall('GET', key) or ''
-if type(found) == 'table' then return found end
+local found = redis.call('GET', key) or ''
 local size = #found
-if size > 216 then found = found:sub(1, 216) end
+if size > RECORD_MAX then found = found:sub(1, RECORD_MAX) end
 
--- The change comes last, so an error means that nothing has changed.
-local conflict, result = 1, nil
-if action == 3 then
+-- The one change comes last, so an error means that nothing has changed.
+local result
+if action == ADD then
     local deadline_ms, count, earlier, live = now + lifetime_ms, amount, '', false
     local fits = earliest_ms <= now and now <= latest_ms
-    if size >= 48 and size <= 216 and size % 24 == 0 then
+    if size > HEAD_SIZE and size <= RECORD_MAX and size % WRITE_SIZE == 0 then
         local its_deadline_ms, its_marks, its_fence_ms, at_us, its_count =
             struct.unpack('<I8I8I8xxxxxxxxI8I8', found)
         live = its_deadline_ms > now
@@ -27,29 +29,30 @@ if action == 3 then
             (not live or its_marks == marks and its_deadline_ms <= deadline_ms)
         if live then deadline_ms, count = its_deadline_ms, its_count + amount end
         if its_fence_ms > fence_ms then fence_ms = its_fence_ms end
-        if now_us - at_us <= history_ms * 1000 then earlier = found:sub(25, 192) end
+        if now_us - at_us <= history_ms * 1000 then
+            earlier = found:sub(HEAD_SIZE + 1, RECORD_MAX - WRITE_SIZE)
+        end
     elseif size > 0 then
         fits = false
     end
     if fits and count <= most then
-        local record = struct.pack('<I8I8I8c8I8I8c0', deadline_ms,
-            count == most and marks_at_most or marks, fence_ms, id, now_us, count, earlier)
-        conflict = 0
+        local record = struct.pack('<I8I8I8c8I8I8', deadline_ms,
+            count == most and marks_at_most or marks, fence_ms, id, now_us, count) .. earlier
         if live then
             result = redis.pcall('SET', key, record, 'KEEPTTL')
         else
             result = redis.pcall('SET', key, record, 'PX', ARGV[2])
         end
     end
-elseif action == 0 then
-    conflict = 0
+elseif action == LOAD then
+    result = true
 elseif found == ARGV[3] and now <= latest_ms then
-    conflict, found = 0, ''
-    if action == 1 then
+    found = ''
+    if action == WRITE then
         result = redis.pcall('SET', key, ARGV[4], 'PX', ARGV[2])
     else
         result = redis.pcall('DEL', key)
     end
 end
 if type(result) == 'table' and result.err then return result end
-return struct.pack('<BI8c0', conflict, now_us, found)
+return struct.pack('<BI8', result and 0 or 1, now_us) .. found

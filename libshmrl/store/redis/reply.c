@@ -37,7 +37,7 @@ static const struct {
     {"OOM ", "", REDIS_REFUSED, "OOM: Redis has reached its maxmemory"},
     {"MISCONF ", "", REDIS_REFUSED, "MISCONF: Redis cannot save to its disk"},
     {"NOREPLICAS ", "", REDIS_REFUSED, "NOREPLICAS: Redis has too few replicas to write"},
-    {"WRONGTYPE ", "", REDIS_REFUSED, "WRONGTYPE: another program uses this key_prefix"},
+    {"", "WRONGTYPE ", REDIS_REFUSED, "WRONGTYPE: another program uses this key_prefix"},
     {"ERR max number of clients", "", REDIS_REFUSED, "ERR: Redis has reached its maxclients"},
     {"ERR unknown command", "", REDIS_REFUSED, "ERR: the server lacks a command that is needed"},
     {"ERR AUTH ", "", REDIS_REFUSED, "ERR: the url has a password, but Redis has none"},

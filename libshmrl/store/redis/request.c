@@ -2,8 +2,6 @@
 #include "store.h"
 
 #include <endian.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 #define KEEP_MAX_MS (UINT64_C(1) << 53)
@@ -51,8 +49,8 @@ static uint64_t time_to_live_ms(const shmrl_store_call *call)
 
 void redis_queue_call(struct redis_connection *connection, const shmrl_store_call *call)
 {
-    char packed[PACKED_SIZE], keep[sizeof "18446744073709551615"];
-    const char *words[8] = {"EVALSHA", redis_script_sha, "1", call->name, packed, keep};
+    char packed[PACKED_SIZE], keep[REDIS_DIGITS_MAX];
+    const char *words[8] = {"EVALSHA", redis_script_sha, "1", call->name, packed};
     size_t lengths[8] = {strlen("EVALSHA"), SHA_LENGTH, 1, call->name_length, sizeof packed};
     size_t count = 5;
     pack(call, packed);
@@ -63,8 +61,11 @@ void redis_queue_call(struct redis_connection *connection, const shmrl_store_cal
         words[1] = redis_script, lengths[1] = strlen(redis_script);
         connection->knows_script = true;
     }
-    if (call->action != SHMRL_STORE_LOAD)
-        lengths[count++] = (size_t)snprintf(keep, sizeof keep, "%" PRIu64, time_to_live_ms(call));
+    if (call->action != SHMRL_STORE_LOAD) {
+        words[count] = redis_put_number(keep + sizeof keep, time_to_live_ms(call));
+        lengths[count] = (size_t)(keep + sizeof keep - words[count]);
+        count++;
+    }
     if (call->action == SHMRL_STORE_WRITE || call->action == SHMRL_STORE_DELETE) {
         words[count] = (const char *)call->expected->bytes;
         lengths[count++] = call->expected->size;
