@@ -136,6 +136,47 @@ START_TEST(without_insurance_a_rule_denies_and_recovers_with_the_next_call)
 }
 END_TEST
 
+START_TEST(a_rule_may_allow_instead)
+{
+    shmrl_decision decision;
+    test_redis_start(&redis, "");
+    shmrl_policy *policy = test_load(host_policy((struct host){.url = redis.url}));
+    assert_ok(shmrl_policy_set(policy, "rules/points/on_store_error", "allow"));
+    assert_ok(shmrl_apply(policy, NULL, &host));
+    test_redis_stop(&redis);
+    (void)shmrl_consume(test_rule(host, "points"), "ann", 3, 1, &decision);
+    ck_assert(decision.allowed);
+    ck_assert_int_eq(decision.reason, SHMRL_REASON_STORE_ERROR);
+    shmrl_policy_free(policy);
+    shmrl_close(host);
+}
+END_TEST
+
+START_TEST(an_unprovable_write_falls_back_and_a_reset_clears_both_counters)
+{
+    test_redis_start(&redis, "");
+    proxy = proxy_start(redis.port);
+    host = host_open(.url = proxy->url, .store = PATIENT ", breaker: 1h", .rule = INSURED);
+    shmrl_limiter *witness = host_open(.url = redis.url);
+    proxy->afterwards = CUT_REQUEST;
+    proxy->next_write = CUT_REPLY;
+    ck_assert(consume(host, "points", "ann", 10).allowed);
+    ck_assert(is_degraded(host));
+    unsigned requests = proxy->requests;
+    ck_assert_uint_eq(consume(host, "points", "ann", 1).remaining, 89);
+    ck_assert_uint_eq(proxy->requests, requests);
+    ck_assert_uint_eq(remaining(witness, "points", "ann"), 90);
+
+    proxy->every_request = PASS;
+    assert_ok(shmrl_reset(test_rule(host, "points"), "ann", 3, NULL, NULL));
+    ck_assert_uint_eq(remaining(witness, "points", "ann"), 100);
+    test_redis_stop(&redis);
+    ck_assert_uint_eq(remaining(host, "points", "ann"), 100);
+    shmrl_close(witness);
+    shmrl_close(host);
+}
+END_TEST
+
 static void write_line(void *file, const char *line)
 {
     fprintf(file, "%s\n", line);
@@ -217,6 +258,8 @@ Suite *test_suite(void)
     Suite *suite = TEST_SUITE("outage", one_call_in_each_breaker_period_waits_for_a_silent_redis,
                               a_subject_that_redis_denied_gains_nothing_from_an_outage,
                               without_insurance_a_rule_denies_and_recovers_with_the_next_call,
+                              a_rule_may_allow_instead,
+                              an_unprovable_write_falls_back_and_a_reset_clears_both_counters,
                               no_subject_key_or_password_is_stored_logged_or_reported);
     test_add_loop(suite, insurance_holds_the_limit_for_the_host_until_redis_returns, 2);
     return suite;

@@ -135,6 +135,22 @@ START_TEST(the_program_never_receives_a_late_reply)
 }
 END_TEST
 
+START_TEST(a_store_waits_only_for_the_reply_that_it_is_owed)
+{
+    void *store = start(), *other = open_store(.connection = own);
+    proxy->next_write = DROP_REQUEST;
+    assert_unanswered(run_briefly(store, add_of("t:n", 1)), "timed out");
+    ck_assert_int_eq(redisReconnect(own), REDIS_OK);
+    time_out(other);
+    proxy_release(proxy);
+    assert_failed(run(store, load_of("t:n")), "reconnect it");
+    ck_assert_str_eq(stored(other, "t:other"), "other");
+    ck_assert_uint_eq(counted(store, "t:n"), 1);
+    close_store(other);
+    finish(store);
+}
+END_TEST
+
 START_TEST(the_programs_own_pipeline_is_not_disturbed)
 {
     void *store = start(), *reply;
@@ -170,6 +186,7 @@ Suite *test_suite(void)
                       it_goes_with_neither_a_url_nor_a_cluster, threads_of_two_stores_take_turns,
                       the_next_call_discards_a_late_reply_and_mends_the_connection,
                       the_program_never_receives_a_late_reply,
+                      a_store_waits_only_for_the_reply_that_it_is_owed,
                       the_programs_own_pipeline_is_not_disturbed,
                       one_that_was_lost_is_for_the_program_to_reconnect);
 }

@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#define LATE_REPLY "shmrl got no answer in time, and it may still come"
-
 /* Of the whole process, since a program may lend one connection to several stores. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t ended;
@@ -94,7 +92,7 @@ static void return_socket(struct redis_loan *loan)
 static bool is_waiting_for_us(const struct redis_loan *loan)
 {
     return loan->connection.context != NULL && loan->connection.owed > 0 && loan->lent->err != 0 &&
-           strcmp(loan->lent->errstr, LATE_REPLY) == 0;
+           strcmp(loan->lent->errstr, loan->mark) == 0;
 }
 
 /* Returns what keeps the program's connection from being used, or NULL. */
@@ -154,8 +152,11 @@ void redis_loan_end(struct redis_loan *loan)
     return_socket(loan);
     if (connection->owed > 0 || connection->broken) {
         loan->lent->err = REDIS_ERR_IO;
-        snprintf(loan->lent->errstr, sizeof loan->lent->errstr, "%s",
-                 connection->broken ? "shmrl lost the connection" : LATE_REPLY);
+        static unsigned marks;
+        snprintf(loan->mark, sizeof loan->mark, "shmrl %s (#%u)",
+                 connection->broken ? "lost the connection" : "is still owed a reply",
+                 __atomic_add_fetch(&marks, 1, __ATOMIC_RELAXED));
+        memcpy(loan->lent->errstr, loan->mark, sizeof loan->mark);
         if (connection->broken)
             drop_context(connection);
     } else if (reader->pos < reader->len || connection->context->err != 0) {

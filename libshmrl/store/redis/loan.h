@@ -13,6 +13,8 @@ struct redis_loan {
     redisContext *lent;
     struct redis_connection connection;
     int socket_flags; /* to put back */
+    /* The error that it set, which no other store's equals. */
+    char mark[sizeof((redisContext){0}.errstr)];
     struct redis_loan *next_running;
 };
 

@@ -88,6 +88,11 @@ static void send_delivery(struct run *run, struct delivery *delivery)
 {
     struct redis_node *node = delivery->node;
     struct redis_connection *connection = redis_node_take(node, run->attempt);
+    /* A write that leaves with no time to be answered could only end in doubt. */
+    if (connection != NULL && redis_time_left_us(run->attempt) == 0) {
+        redis_node_give_back(node, connection);
+        return;
+    }
     for (struct errand *errand = run->errands; errand < run->errands + run->count; errand++) {
         if (errand->node != node)
             continue;

@@ -7,13 +7,16 @@
 #include <string.h>
 #include <sys/un.h>
 
+enum { ANSWER_LIFE_US = 30 * 1000 * 1000 };
+
 struct redis_resolver {
     struct redis_address address;
     pthread_mutex_t lock;
     pthread_cond_t finished;
     bool running;
     bool abandoned; /* the running thread frees it */
-    bool unclaimed; /* the answer came after its callers had left, and serves the next */
+    /* An answer that came after its callers had left serves the next, until then. */
+    uint64_t unclaimed_until_us;
     uint64_t finished_count;
     int status;
     struct redis_endpoints endpoints;
@@ -75,7 +78,7 @@ static void *run_look_up(void *argument)
     resolver->status = status;
     resolver->endpoints = endpoints;
     resolver->running = false;
-    resolver->unclaimed = status == 0;
+    resolver->unclaimed_until_us = status == 0 ? redis_now_us() + ANSWER_LIFE_US : 0;
     resolver->finished_count++;
     bool abandoned = resolver->abandoned;
     pthread_cond_broadcast(&resolver->finished);
@@ -105,7 +108,7 @@ static bool start_look_up(struct redis_resolver *resolver, char *error)
 static bool await_answer(struct redis_resolver *resolver, struct redis_attempt attempt)
 {
     uint64_t seen = resolver->finished_count;
-    if (resolver->unclaimed)
+    if (redis_now_us() < resolver->unclaimed_until_us)
         return true;
     if (!resolver->running && !start_look_up(resolver, attempt.error))
         return false;
@@ -134,7 +137,7 @@ bool redis_resolve(struct redis_resolver *resolver, struct redis_endpoints *endp
         if (answered) {
             status = resolver->status;
             *endpoints = resolver->endpoints;
-            resolver->unclaimed = false;
+            resolver->unclaimed_until_us = 0;
         }
         pthread_mutex_unlock(&resolver->lock);
         if (!answered)
