@@ -85,6 +85,20 @@ static void report_rule(const struct change *change, const shmrl_apply_options *
         note(options, SHMRL_NOTE_CHANGED, id, "changed rule \"%s\"; its counters carry over", id);
 }
 
+/* No write to an outside store can exclude one from a process that has not heard of its key. */
+static void warn_of_hasty_rotation(const struct change *change, const shmrl_apply_options *options,
+                                   const struct rule_record *after)
+{
+    const struct rule_record *before = running_rule(change, after);
+    const char *key = record_text(after, after->keys[0].id);
+    if (after->store != 0 && records_share_counters(before, after) && keeps_a_key(before, after) &&
+        record_find_key(before, key) == NULL)
+        note(options, SHMRL_NOTE_WARNING, record_text(after, after->id),
+             "rule \"%s\" uses key \"%s\" as soon as it is added. Give every host the key now: "
+             "one that lacks it starts second counters, and their subjects then fail until reset",
+             record_text(after, after->id), key);
+}
+
 static void report_store(const shmrl_apply_options *options, const struct store_record *before,
                          const struct store_settings *new)
 {
@@ -123,8 +137,10 @@ static void report_differences(const struct change *change, const shmrl_apply_op
     const struct registry *running = change->running;
     const struct registry *next = change->next;
     report_stores(change, options);
-    for (uint32_t index = 0; index < next->rule_count; index++)
+    for (uint32_t index = 0; index < next->rule_count; index++) {
         report_rule(change, options, registry_rule(next, index));
+        warn_of_hasty_rotation(change, options, registry_rule(next, index));
+    }
     if (running == NULL)
         return;
     for (uint32_t index = 0; index < running->rule_count; index++) {

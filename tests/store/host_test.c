@@ -97,6 +97,35 @@ START_TEST(two_live_counters_or_a_damaged_one_fail_closed_until_a_reset)
 }
 END_TEST
 
+static void keep_warning(void *warning, const shmrl_note *note)
+{
+    if (note->kind == SHMRL_NOTE_WARNING && note->rule != NULL)
+        *(const char **)warning = test_format("%s", note->text);
+}
+
+START_TEST(a_rotation_carries_counters_over_and_warns_if_it_is_hasty)
+{
+    meddler_start();
+    shmrl_limiter *limiter = host_open(NULL, "", ONE_A_DAY);
+    const char *segment = shmrl_segment_name(limiter);
+    ck_assert(consume(test_rule(limiter, "api")).allowed);
+    const char *warning = "";
+    const shmrl_apply_options options = {.on_note = keep_warning, .context = &warning};
+    assert_ok(
+        test_update_file(limiter, host_policy(segment, KEYS_NEW_CURRENT, "", ONE_A_DAY), &options));
+    assert_contains(warning, "uses key \"b\" as soon as it is added");
+    ck_assert(!consume(test_rule(limiter, "api")).allowed);
+    warning = "";
+    assert_ok(
+        test_update_file(limiter, host_policy(segment, KEYS_OLD_CURRENT, "", ONE_A_DAY), &options));
+    ck_assert_str_eq(warning, "");
+    const char *dropping =
+        host_policy(segment, "current: b, keys: {b: {file: b.key}}", "", ONE_A_DAY);
+    assert_invalid(test_update_file(limiter, dropping, NULL), "still used by 1 live counter");
+    shmrl_close(limiter);
+}
+END_TEST
+
 START_TEST(root_follows_no_url_from_a_segment_that_others_can_write)
 {
     if (geteuid() != 0)
@@ -172,6 +201,7 @@ Suite *test_suite(void)
         "host", a_denial_is_remembered_for_a_second_or_until_this_host_lifts_it,
         a_denial_that_is_charged_always_goes_to_the_store, a_revision_is_pinned_for_every_host,
         two_live_counters_or_a_damaged_one_fail_closed_until_a_reset,
+        a_rotation_carries_counters_over_and_warns_if_it_is_hasty,
         root_follows_no_url_from_a_segment_that_others_can_write,
         composed_rules_share_round_trips_up_to_a_short_circuit, format_1_stays_as_it_is);
 }
