@@ -3,7 +3,8 @@ MANDIR ?= $(DATADIR)/man
 DOCDIR ?= $(DATADIR)/doc/shmrl
 
 MAN := $(BUILD)/man
-MAN_PAGES := man1/shmrl.1 man3/shmrl.3 man5/shmrl-policy.5 man8/shmrl-watchdog.8
+MAN_PAGES := man1/shmrl.1 man3/shmrl.3 man5/shmrl-policy.5 man5/shmrl-stores.5 \
+	man8/shmrl-watchdog.8
 MANUAL := README.md CHANGELOG.md $(wildcard docs/*.md docs/*.svg docs/examples/*.[cy]* docs/examples/*/*)
 HAS_LOWDOWN := $(shell command -v lowdown)
 
@@ -17,6 +18,8 @@ $(MAN)/man3/shmrl.3: docs/api.md
 $(MAN)/man3/shmrl.3: SUMMARY = exact rate limits, shared by every process of a host
 $(MAN)/man5/shmrl-policy.5: docs/policy.md
 $(MAN)/man5/shmrl-policy.5: SUMMARY = the file of rate-limiting rules
+$(MAN)/man5/shmrl-stores.5: docs/stores.md
+$(MAN)/man5/shmrl-stores.5: SUMMARY = keeping counters in Redis or SQLite
 $(MAN)/man8/shmrl-watchdog.8: docs/operations.md
 $(MAN)/man8/shmrl-watchdog.8: SUMMARY = sweep, grow, repair and save a segment
 $(MAN)/man8/shmrl-watchdog.8: PART = The watchdog
@@ -28,7 +31,7 @@ $(MAN_PAGES:%=$(MAN)/%): docs/man/page.awk
 	<$(MAN)/$(@F).md $(call to_roff,$(basename $(@F)),$(subst .,,$(suffix $@))) >$@
 
 # Calls that share a page are links to it.
-$(MAN)/calls: docs/man/calls.awk $(wildcard include/*.h)
+$(MAN)/calls: docs/man/calls.awk $(wildcard include/*.h) tools/conformance/shmrl_conformance.h
 	@mkdir -p $(MAN)/man3 && rm -f $(MAN)/man3/shmrl_*
 	awk -v folder=$(MAN) -f $^ >$@
 	while read -r call page; do \

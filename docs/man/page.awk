@@ -54,6 +54,7 @@ fenced || /^ *```/ { print; next }
 { columns = 0; print without_links($0) }
 
 END {
-    print "\n# SEE ALSO\n\n**shmrl**(1), **shmrl**(3), **shmrl-policy**(5), **shmrl-watchdog**(8)\n"
+    print "\n# SEE ALSO\n\n**shmrl**(1), **shmrl**(3), **shmrl-policy**(5), **shmrl-stores**(5),"
+    print "**shmrl-watchdog**(8)\n"
     print "The whole manual, with the `.md` pages named here, is installed in `share/doc/shmrl`."
 }

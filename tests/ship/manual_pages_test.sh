@@ -14,8 +14,8 @@ text_of() {
 test_every_call_has_a_page_that_declares_it() {
     local calls call page
     declare -A texts=()
-    calls=$(cat "$ROOT"/include/*.h | "${CC:-cc}" -E -P -I"$ROOT/include" - | grep -v '^typedef' |
-        grep -oE 'shmrl_[a-z0-9_]+\(' | tr -d '(')
+    calls=$(cat "$ROOT"/include/*.h "$ROOT"/tools/*/shmrl_*.h |
+        "${CC:-cc}" -E -P -I"$ROOT/include" - | grep -v '^typedef' | grep -oE 'shmrl_[a-z0-9_]+\(' | tr -d '(')
     assert_contains "$calls" shmrl_provider_register
     for call in $calls; do
         page=$(man --where 3 "$call") || fail "$call has no page"
