@@ -5,11 +5,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-static struct interned *find(struct interned *entry, const void *owner, const char *text)
+/* Follows the bits of the hash to the entry, or else to the empty place where it belongs. */
+static struct interned *find(struct interned ***place, uint64_t *path, const void *owner,
+                             const char *text)
 {
-    while (entry != NULL && (entry->owner != owner || strcmp(entry->text, text) != 0))
-        entry = entry->next;
-    return entry;
+    for (;;) {
+        struct interned *entry = __atomic_load_n(*place, __ATOMIC_ACQUIRE);
+        if (entry == NULL || (entry->owner == owner && strcmp(entry->text, text) == 0))
+            return entry;
+        *place = &entry->branches[*path % 2];
+        *path /= 2;
+    }
 }
 
 void *intern(struct intern_set *set, void *owner, const char *text, size_t size)
@@ -17,10 +23,11 @@ void *intern(struct intern_set *set, void *owner, const char *text, size_t size)
     uint64_t hash = (uintptr_t)owner;
     size_t length = 0;
     for (; text[length] != '\0'; length++)
-        hash = hash * 31 + (unsigned char)text[length];
-    struct interned **chain = &set->chains[hash_mix(hash, length) % INTERN_CHAINS];
-    struct interned *head = __atomic_load_n(chain, __ATOMIC_ACQUIRE);
-    struct interned *found = find(head, owner, text);
+        hash = hash * 257 + (unsigned char)text[length];
+    hash = hash_mix(hash, length);
+    struct interned **place = &set->roots[hash % INTERN_ROOTS];
+    uint64_t path = hash / INTERN_ROOTS;
+    struct interned *found = find(&place, &path, owner, text);
     if (found != NULL)
         return found;
 
@@ -30,26 +37,35 @@ void *intern(struct intern_set *set, void *owner, const char *text, size_t size)
     entry->owner = owner;
     entry->text = memcpy((char *)entry + size, text, length + 1);
     while (found == NULL) {
-        entry->next = head;
-        if (__atomic_compare_exchange_n(chain, &head, entry, false, __ATOMIC_ACQ_REL,
-                                        __ATOMIC_ACQUIRE))
+        if (__atomic_compare_exchange_n(place, &found, entry, false, __ATOMIC_RELEASE,
+                                        __ATOMIC_RELAXED))
             return entry;
-        found = find(head, owner, text);
+        found = find(&place, &path, owner, text);
     }
     free(entry);
     return found;
 }
 
-void intern_set_free(struct intern_set *set, void (*release)(void *entry))
+/* Turns the trie into a list as it goes, so that it needs no stack. */
+static void free_trie(struct interned *entry, void (*release)(void *entry))
 {
-    for (size_t index = 0; index < INTERN_CHAINS; index++) {
-        struct interned *entry = set->chains[index];
-        while (entry != NULL) {
-            struct interned *next = entry->next;
+    while (entry != NULL) {
+        struct interned *next = entry->branches[0];
+        if (next != NULL) {
+            entry->branches[0] = next->branches[1];
+            next->branches[1] = entry;
+        } else {
+            next = entry->branches[1];
             if (release != NULL)
                 release(entry);
             free(entry);
-            entry = next;
         }
+        entry = next;
     }
+}
+
+void intern_set_free(struct intern_set *set, void (*release)(void *entry))
+{
+    for (size_t index = 0; index < INTERN_ROOTS; index++)
+        free_trie(set->roots[index], release);
 }

@@ -5,17 +5,17 @@
 
 #include <stddef.h>
 
-#define INTERN_CHAINS 1024
+#define INTERN_ROOTS 1024
 
 /* The first member of whatever is kept under the name. */
 struct interned {
-    struct interned *next;
+    struct interned *branches[2]; /* entries form tries on the bits of their hashes */
     void *owner;
     const char *text;
 };
 
 struct intern_set {
-    struct interned *chains[INTERN_CHAINS];
+    struct interned *roots[INTERN_ROOTS];
 };
 
 /* Finds the entry for this owner and text, or adds a zeroed one of `size` bytes. NULL if memory has
