@@ -7,12 +7,12 @@ FUZZ_SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 TIDY_FLAGS += -Itools
 
 FUZZ_SOURCES := $(LIBRARY_SOURCES) $(filter-out %_fuzzer.c %_test.c,$(wildcard tests/fuzz/*.c)) \
-	$(wildcard tools/cli/replay/*.c) \
+	$(wildcard tools/cli/replay/*.c) libshmrl/store/redis/url.c libshmrl/store/redis/reply.c \
 	$(addprefix tools/cli/,$(addsuffix .c,decision grid json memory output progress text timing))
 # See tests/fuzz/fuzz.c.
-FUZZ_WRAPPED := clock_gettime getentropy dlopen getenv file_read
+FUZZ_WRAPPED := clock_gettime usleep getentropy getrandom dlopen getenv file_read
 
-$(FUZZ_BUILD)/%.o: %.c
+$(FUZZ_BUILD)/%.o: %.c | fuzz-packages
 	@mkdir -p $(@D)
 	clang $(LANGUAGE) $(WARNINGS) $(LIBRARY_INCLUDES) -Itests -Itools -MMD -MP -O1 \
 		-gline-tables-only $(FUZZ_SANITIZERS) -fsanitize=fuzzer-no-link -c $< -o $@
@@ -23,10 +23,13 @@ $(FUZZ_BUILD)/libfuzzed.a: $(FUZZ_SOURCES:%.c=$(FUZZ_BUILD)/%.o)
 
 $(FUZZERS:%=$(FUZZ_BUILD)/%): $(FUZZ_BUILD)/%: $(FUZZ_BUILD)/tests/fuzz/%_fuzzer.o \
 		$(FUZZ_BUILD)/libfuzzed.a
-	clang $(FUZZ_SANITIZERS) -fsanitize=fuzzer $^ $(LIBRARY_LIBS) \
+	clang $(FUZZ_SANITIZERS) -fsanitize=fuzzer $^ $(LIBRARY_LIBS) $(shell pkg-config --libs hiredis) \
 		$(FUZZ_WRAPPED:%=-Wl,--wrap=%) -o $@
 
-.PHONY: fuzz fuzz-quick $(FUZZERS:%=fuzz/%)
+.PHONY: fuzz fuzz-quick fuzz-packages $(FUZZERS:%=fuzz/%)
+
+fuzz-packages:
+	@tools/packages.sh fuzz
 
 $(FUZZERS:%=fuzz/%): fuzz/%: $(FUZZ_BUILD)/%
 	@tests/fuzz/run.sh $< $(FUZZ_OPTIONS)
@@ -40,3 +43,5 @@ fuzz-quick: FUZZ_OPTIONS = -seed=1 -runs=$(or $(FUZZ_RUNS_$*),1000)
 fuzz-quick: $(FUZZERS:%=fuzz/%) ## fuzz every parser briefly, from a fixed seed
 FUZZ_RUNS_address := 100000
 FUZZ_RUNS_duration := 50000
+FUZZ_RUNS_redis_reply := 50000
+FUZZ_RUNS_redis_url := 50000

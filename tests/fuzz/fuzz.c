@@ -9,11 +9,11 @@
 #include <time.h>
 #include <unistd.h>
 
-#define START_MS UINT64_C(1000000000)
-
 /* The linker sends the library's calls of these to the second name. */
 #define WRAPS(name) __asm__("__wrap_" #name)
 int still_clock(clockid_t which, struct timespec *out) WRAPS(clock_gettime);
+ssize_t same_random(void *bytes, size_t size, unsigned flags) WRAPS(getrandom);
+int skip_sleep(useconds_t duration_us) WRAPS(usleep);
 int same_entropy(void *bytes, size_t size) WRAPS(getentropy);
 void *no_library(const char *path, int flags) WRAPS(dlopen);
 char *own_variable(const char *name) WRAPS(getenv);
@@ -25,7 +25,7 @@ int LLVMFuzzerInitialize(const int *count, char **const *words);
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
 static const char *directory;
-static uint64_t now_ms = START_MS;
+static uint64_t now_ms = FUZZ_START_MS;
 static uint64_t entropy;
 
 int still_clock(clockid_t which, struct timespec *out)
@@ -40,11 +40,23 @@ void fuzz_pass_time(uint64_t duration_ms)
     now_ms += duration_ms;
 }
 
+int skip_sleep(useconds_t duration_us)
+{
+    fuzz_pass_time(duration_us / 1000 + 1);
+    return 0;
+}
+
 int same_entropy(void *bytes, size_t size)
 {
     for (size_t index = 0; index < size; index++)
         ((uint8_t *)bytes)[index] = (uint8_t)hash_mix(1, entropy++);
     return 0;
+}
+
+ssize_t same_random(void *bytes, size_t size, unsigned flags)
+{
+    (void)flags;
+    return same_entropy(bytes, size) + (ssize_t)size;
 }
 
 /* With no provider to load, no input can name a server or a database that is then opened. */
@@ -57,8 +69,8 @@ void *no_library(const char *path, int flags)
 char *own_variable(const char *name)
 {
     static char key[] = "ZnV6eiBmdXp6IGZ1enogZnV6eiBmdXp6IGZ1enogMDE=";
-    static char url[] = "memory://";
-    return strcmp(name, "KEY") == 0 ? key : strcmp(name, "URL") == 0 ? url : NULL;
+    static char other[] = "b3RoZXIgb3RoZXIgb3RoZXIgb3RoZXIgb3RoZXIgMDI=";
+    return strcmp(name, "KEY") == 0 ? key : strcmp(name, "OTHER") == 0 ? other : NULL;
 }
 
 static const char *path_of(const char *name, char out[PATH_MAX])
@@ -128,13 +140,14 @@ int LLVMFuzzerInitialize(const int *count, char **const *words)
         (void)fprintf(stderr, "%s: start it with tests/fuzz/run.sh\n", (*words)[0]);
         exit(EXIT_FAILURE);
     }
+    fuzz_register_providers();
     fuzz_start();
     return 0;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-    now_ms = START_MS;
+    now_ms = FUZZ_START_MS;
     entropy = 0;
     fuzz_one(bytes, size);
     return 0;

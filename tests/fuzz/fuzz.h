@@ -4,7 +4,7 @@
 
 #include "base/compiler.h"
 
-#include <shmrl.h>
+#include <shmrl_provider.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,12 +31,34 @@ char *fuzz_text(const uint8_t *bytes, size_t size);
 const char *fuzz_write(const char *name, const void *bytes, size_t size);
 
 /* Every run starts at the same time, which stands still unless this moves it. */
+#define FUZZ_START_MS UINT64_C(1000000000)
 void fuzz_pass_time(uint64_t duration_ms);
+
+/* ---- provider.c ---- */
+
+/* What the store says to one call, or of one record in a scan. */
+struct fuzz_answer {
+    uint64_t now_us;
+    uint8_t result;
+    uint8_t size;
+    uint8_t echoed_write; /* from 1: which of the record's writes is the last one sent */
+    uint8_t revises;
+    char name[36]; /* after the prefix */
+    uint64_t words[SHMRL_RECORD_MAX / sizeof(uint64_t)];
+};
+
+void fuzz_register_providers(void);
+
+/* The answers are given in turn, over and over. With none, the store is empty and takes any write.
+ */
+void fuzz_script(const struct fuzz_answer *answers, size_t count);
 
 /* ---- limiter.c ---- */
 
 /* A small policy that has each algorithm, each kind of subject, plans and exemptions. */
 extern const char fuzz_policy_text[];
+/* The same algorithms in outside stores, under one key and under two. */
+extern const char fuzz_store_policy_text[];
 
 shmrl_policy *fuzz_policy(const char *text);
 shmrl_limiter *fuzz_simulate(const shmrl_policy *policy);

@@ -14,6 +14,19 @@ const char fuzz_policy_text[] =
     "  e: {algorithm: failure-lockout, limit: 2, window: 1m, block: 1s, strategy: exponential,\n"
     "      max_block: 1h, digest: hmac-sha256}\n";
 
+const char fuzz_store_policy_text[] =
+    "segment: {capacity: 32}\nnamespace: n\n"
+    "keyrings:\n  default: {keys: {k: {env: KEY}}}\n"
+    "  two: {current: k, keys: {k: {env: KEY}, old: {env: OTHER}}}\n"
+    "stores:\n  r: {provider: redis, url: nowhere, key_prefix: p, breaker: 1ms}\n"
+    "  s: {provider: sqlite, path: none, max_retries: 3, breaker: 1ms}\n"
+    "rules:\n"
+    "  a: {store: r, limit: 3, window: 1s, plans: {pro: {limit: 9}}}\n"
+    "  b: {store: s, algorithm: token-bucket, limit: 7, window: 1s, block: 5s, state_ttl: 1d}\n"
+    "  c: {store: r, algorithm: sliding-window, limit: 4, window: 1s, keyring: two}\n"
+    "  d: {store: r, algorithm: points, limit: 2, window: 1h, on_store_error: insurance}\n"
+    "  e: {store: s, algorithm: failure-lockout, limit: 2, window: 1m, block: 1s}\n";
+
 static const char *const subjects[] = {"192.0.2.1", "2001:db8::1", "10.0.0.1"};
 
 shmrl_policy *fuzz_policy(const char *text)
@@ -26,7 +39,8 @@ shmrl_policy *fuzz_policy(const char *text)
 shmrl_limiter *fuzz_simulate(const shmrl_policy *policy)
 {
     shmrl_limiter *limiter = NULL;
-    expect(shmrl_simulate(policy, NULL, &limiter) == SHMRL_OK);
+    expect(shmrl_simulate(policy, &(shmrl_apply_options){.with_stores = true}, &limiter) ==
+           SHMRL_OK);
     return limiter;
 }
 

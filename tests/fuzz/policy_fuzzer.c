@@ -6,7 +6,12 @@ void fuzz_start(void)
     static const char key[] = "b3RoZXIgb3RoZXIgb3RoZXIgb3RoZXIgb3RoZXIgMDI=\n";
     (void)fuzz_write("old.key", key, strlen(key));
     fuzz_seed_texts(
-        fuzz_policy_text,
+        fuzz_policy_text, fuzz_store_policy_text,
+        "segment: {capacity: 9}\nkeyrings: {default: {keys: {a: {env: KEY}}}}\n"
+        "stores: {s: {provider: scripted, namespace: n, url: {file: old.key}, cluster: on, pool: "
+        "2,\n"
+        "  deadline: 1s, command_timeout: 9ms}, t: {provider: redis, own_connection: yes}}\n"
+        "rules: {r: {store: s, limit: 1, window: 1s}}",
         "segment:\n  name: a\n  capacity: 1_0\n  when_full: evict\n  group: 0\nnamespace: n\n"
         "limits: {max_batch_entries: 2, max_cost: 7}\n"
         "rules:\n  r:\n    limit: '5'\n    window: 1 minute\n    cost: 2\n    phase: early\n"
@@ -26,12 +31,13 @@ void fuzz_start(void)
 
 void fuzz_one(const uint8_t *bytes, size_t size)
 {
+    const shmrl_apply_options options = {.with_stores = true};
     shmrl_policy *policy = NULL;
     shmrl_limiter *limiter = NULL;
     if (fuzz_succeeded(shmrl_policy_load(fuzz_write("policy.yaml", bytes, size), &policy)) &&
-        fuzz_succeeded(shmrl_simulate(policy, NULL, &limiter))) {
+        fuzz_succeeded(shmrl_simulate(policy, &options, &limiter))) {
         fuzz_exercise(limiter);
-        expect(shmrl_update(limiter, policy, NULL) == SHMRL_OK);
+        expect(shmrl_update(limiter, policy, &options) == SHMRL_OK);
         shmrl_close(limiter);
     } else {
         /* Otherwise validation has let through what the registry's own check refuses. */

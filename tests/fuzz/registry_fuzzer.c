@@ -28,7 +28,8 @@ void fuzz_start(void)
     policy = fuzz_policy(fuzz_policy_text);
     seed_from(policy);
     seed_from_text("segment: {capacity: 8}\nkeyrings: {default: {keys: {k: {env: KEY}}}}\n"
-                   "rules: {a: {limit: 1, window: 1s}}");
+                   "stores: {s: {provider: scripted, namespace: n}}\n"
+                   "rules: {a: {limit: 1, window: 1s, store: s}}");
 }
 
 static void follow(const struct registry *registry)

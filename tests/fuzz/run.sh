@@ -19,7 +19,7 @@ done
 
 # The parsers' own output is dropped. A sanitizer's report is not.
 status=0
-UBSAN_OPTIONS=print_stacktrace=1 "$fuzzer" -close_fd_mask=3 -timeout=20 -max_len=4096 -reload=0 \
+UBSAN_OPTIONS=print_stacktrace=1 "$fuzzer" -close_fd_mask=3 -timeout=20 -max_len=16384 -reload=0 \
     -print_funcs=0 -artifact_prefix="$fuzzer." "$@" "${inputs[@]}" >"$log" 2>&1 || status=$?
 
 if ((status == 0)); then
