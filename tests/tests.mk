@@ -58,3 +58,5 @@ check-asan: ## run the tests under AddressSanitizer and UndefinedBehaviorSanitiz
 
 check-tsan: ## run the threaded tests under ThreadSanitizer
 	@$(MAKE) --no-print-directory check BUILD=$(BUILD)/tsan SANITIZE=thread TESTS=threads
+
+include tests/port/port.mk

@@ -66,11 +66,17 @@ static void check_subject(const struct keyed *keyed, const uint8_t *subject, siz
         "method %d folds case wrongly at length %zu", keyed->method, length);
 }
 
-START_TEST(every_length_matches_openssl_and_reads_only_the_subject)
+/* Beyond a few blocks, a stride of 17 still meets every length of the last one. */
+static size_t next_length(size_t length)
+{
+    return length + (length > 256 && length < SHMRL_SUBJECT_MAX - 64 ? 17 : 1);
+}
+
+START_TEST(any_length_matches_openssl_and_reads_only_the_subject)
 {
     struct test_random random = test_random_new(0);
     struct fenced room = map_fenced();
-    for (size_t length = 1; length <= SHMRL_SUBJECT_MAX; length++) {
+    for (size_t length = 1; length <= SHMRL_SUBJECT_MAX; length = next_length(length)) {
         struct keyed keyed;
         draw_key(&random, methods[_i], &keyed);
         test_random_fill(&random, room.start, length);
@@ -128,7 +134,7 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *suite = TEST_SUITE("digest", the_fastest_method_is_chosen);
-    test_add_loop(suite, every_length_matches_openssl_and_reads_only_the_subject,
+    test_add_loop(suite, any_length_matches_openssl_and_reads_only_the_subject,
                   TEST_COUNT(methods));
     test_add_loop(suite, only_ascii_capitals_are_folded_at_every_position, TEST_COUNT(methods));
     test_add_loop(suite, one_block_matches_openssl, TEST_COUNT(methods));

@@ -18,6 +18,8 @@ void test_skip(const char *reason)
 static TCase *add_case(Suite *suite, const char *name)
 {
     TCase *added = tcase_create(name);
+    /* So that CK_EXCLUDE_TAGS can leave a test out by its name. */
+    tcase_set_tags(added, name);
     suite_add_tcase(suite, added);
     return added;
 }

@@ -2,6 +2,7 @@
 # run.sh TEST...: runs test programs and scripts, and adds up the counts on their last lines.
 # Each gets SHMRL_TEST_TIMEOUT seconds. With CI=true a skipped test is a failed one.
 # SHMRL_TEST_VERBOSE=1 shows what a test printed even if it passes.
+# Programs run under the command in SHMRL_TEST_EMULATOR, if it is set.
 set -uo pipefail
 
 timeout_s=${SHMRL_TEST_TIMEOUT:-600}
@@ -19,8 +20,9 @@ unset MAKEFLAGS MAKELEVEL MFLAGS TESTS
 
 # In the background, so that Ctrl-C reaches this script at once.
 execute() {
-    local command=("$1") status=0
-    [[ $1 != *.sh ]] || command=(bash "$1")
+    local command status=0
+    read -ra command <<<"${SHMRL_TEST_EMULATOR:-}"
+    if [[ $1 == *.sh ]]; then command=(bash "$1"); else command+=("$1"); fi
     timeout --kill-after=10 "$timeout_s" "${command[@]}" >"$log" 2>&1 </dev/null &
     running=$!
     wait "$running" || status=$?

@@ -5,8 +5,8 @@
 #include "support/race/crew.h"
 #include "support/race/live.h"
 
-/* ThreadSanitizer slows a decision many times over, and needs few of them to see a race. */
-#ifdef UNDER_TSAN
+/* ThreadSanitizer and an emulator slow a decision many times over. */
+#if defined(UNDER_TSAN) || defined(UNDER_EMULATOR)
 #define SCALED(count) ((count) / 10)
 #else
 #define SCALED(count) (count)
