@@ -20,10 +20,13 @@ $(BUILD)/libshmrl/%.o: libshmrl/%.c
 	@mkdir -p $(@D)
 	$(COMPILE) $(LIBRARY_INCLUDES) $(LIBRARY_FLAGS) -c $< -o $@
 
+# The one for the machine that CC compiles for.
+OBJCOPY ?= $(shell $(CC) -print-prog-name=objcopy)
+
 # One object for both libraries, in which only shmrl_* is global.
 $(BUILD)/libshmrl.o: $(LIBRARY_OBJECTS)
 	$(CC) $(CFLAGS) $(LIBRARY_FLAGS) $(if $(LTO),-flinker-output=nolto-rel) -r -nostdlib $^ -o $@
-	$$($(CC) -print-prog-name=objcopy) --localize-hidden $@
+	$(OBJCOPY) --localize-hidden $@
 
 $(STATIC_LIBRARY): $(BUILD)/libshmrl.o
 	@mkdir -p $(@D)

@@ -23,8 +23,8 @@ static void write_line(FILE *file, const struct setup *setup, uint64_t number, u
 {
     static const char *const agents[] = {
         "curl/8.5.0", "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0",
-        "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) "
-        "Chrome/126.0.0.0 Safari/537.36"};
+        ("Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) "
+         "Chrome/126.0.0.0 Safari/537.36")};
     char client[SHMRL_SUBJECT_MAX + 1];
     char stamp[sizeof "31/Jan/2026:23:59:59"];
     uint32_t key;

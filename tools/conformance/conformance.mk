@@ -8,7 +8,7 @@ $(BUILD)/tools/conformance/%.o: tools/conformance/%.c
 
 $(BUILD)/conformance.o: $(CONFORMANCE_OBJECTS)
 	$(CC) $(CFLAGS) $(if $(filter 0,$(IS_GCC)),,-flinker-output=nolto-rel) -r -nostdlib $^ -o $@
-	objcopy --localize-hidden $@
+	$(OBJCOPY) --localize-hidden $@
 
 $(CONFORMANCE_LIBRARY): $(BUILD)/conformance.o
 	@mkdir -p $(@D)
