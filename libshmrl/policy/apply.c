@@ -233,8 +233,8 @@ shmrl_status apply_to_simulation(const struct definition *definition,
                                  const shmrl_apply_options *options, struct segment **out)
 {
     struct startup startup;
-    shmrl_status status =
-        startup_check(definition, NO_GROUP, reaches_stores(options, true), &startup);
+    shmrl_status status = startup_check(definition, definition->settings.group,
+                                        reaches_stores(options, true), &startup);
     return status == SHMRL_OK ? create(definition, options, &startup, true, out, NULL) : status;
 }
 

@@ -103,7 +103,9 @@ uint32_t store_group_of(struct segment *segment)
 {
     int descriptor = -1;
     struct stat file;
-    return segment_file(segment, &descriptor, &file) == SHMRL_OK && (file.st_mode & S_IWGRP) != 0
+    return !segment_is_simulated(segment) &&
+                   segment_file(segment, &descriptor, &file) == SHMRL_OK &&
+                   (file.st_mode & S_IWGRP) != 0
                ? file.st_gid
                : NO_GROUP;
 }
