@@ -32,7 +32,9 @@ bool connection_check(struct connection *connection, int result)
         return true;
     if (kind == SQLITE_BUSY || kind == SQLITE_PROTOCOL)
         return task_fail_locked(connection->task);
-    connection->failed = true;
+    /* Closing after a failed sync could lead to a recovery, which would take that commit as made.
+     * Left open, the next writer overwrites it. */
+    connection->failed |= kind != SQLITE_IOERR && kind != SQLITE_FULL;
     errno = connection->database != NULL ? sqlite3_system_errno(connection->database) : 0;
     if (errno != 0 && (kind == SQLITE_IOERR || kind == SQLITE_CANTOPEN))
         return task_fail(connection->task, "failed: %s: %m", sqlite3_errstr(result));
