@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Limits whose rules are in outside stores.
+# shellcheck disable=SC2119
 # shellcheck source=tests/apache/common.sh
 source "$(dirname "$0")/common.sh"
 # shellcheck source=tests/support/store_policy.sh

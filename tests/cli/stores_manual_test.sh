@@ -13,10 +13,12 @@ source "$ROOT/tests/examples/pages.sh"
 readonly PAGE=$ROOT/docs/stores.md
 PATH=$BUILD/bin:$PATH
 
-# take_policy HEADING SED_SCRIPT
+# take_policy HEADING SED_SCRIPT: with a segment of the test's own, and time for a busy machine.
 take_policy() {
     "$SHMRL" keygen >shop.key
-    page_block "$PAGE" yaml "$1" | sed "/^segment:/d; $2" | write_policy "group: $WORKER_GROUP"
+    page_block "$PAGE" yaml "$1" |
+        sed "/^segment:/d; s/{provider:/{deadline: 20s, provider:/; $2" |
+        sed 's/provider: redis/&, command_timeout: 10s/' | write_policy "group: $WORKER_GROUP"
 }
 
 test_the_first_steps_work_as_a_user_with_the_rights_shown() {
@@ -67,14 +69,18 @@ EOP
     assert_equal "$(redis_cli redis dbsize)" 1
 }
 
-test_a_lockout_in_sqlite_outlives_the_segment() {
-    take_policy SQLite "s|/var/lib/shmrl/state.db|$PWD/shmrl/state.db, deadline: 20s|"
+test_a_lockout_in_sqlite_outlives_the_segment_but_not_the_file() {
+    take_policy SQLite "s|/var/lib/shmrl/state.db|$PWD/shmrl/state.db|"
     succeeds apply policy.yaml
     assert_equal "$(stat -c '%G %a' shmrl shmrl/state.db)" "$WORKER_GROUP 2770"$'\n'"$WORKER_GROUP 660"
     for _ in {1..5}; do succeeds consume -p policy.yaml login mallory; done
     succeeds destroy -p policy.yaml
     succeeds apply policy.yaml
     is_denied consume -p policy.yaml login mallory
+    rm shmrl/state.db
+    is_refused 'does not exist' consume -p policy.yaml login mallory
+    succeeds apply policy.yaml
+    succeeds consume -p policy.yaml login mallory
 }
 
 run_tests

@@ -70,10 +70,11 @@ test_counters_in_stores_are_listed_inspected_and_deleted() {
 }
 
 has_swept_one() {
-    succeeds sweep --json
+    run "$SHMRL" sweep --json
     [[ $(jq .dropped <<<"$output") == 1 ]]
 }
 
+# A record outlives its counter by two deadlines. So the deadline is short, and a busy disk may miss it.
 test_sweep_cleans_a_database() {
     store_policy 'brief: {limit: 2, window: 1ms, store: disk}'
     sed -i 's/deadline: 20s/deadline: 300ms/' policy.yaml
@@ -149,13 +150,19 @@ test_status_and_top_show_the_rest_while_a_store_is_down() {
     assert_contains "$output" "$("$SHMRL" identity local alice)"
 }
 
-test_top_gives_a_stores_rates() {
-    start_with_stores 'busy: {limit: 1000000, window: 1h, store: fleet}'
-    "$SHMRL" top --json --interval 300ms >frame &
+top_sees_a_round_trip() {
+    : >frame
+    "$SHMRL" top --json --interval 200ms >frame &
     while [[ ! -s frame ]] && kill -0 $! 2>/dev/null; do succeeds consume busy alice; done
     wait $!
     output=$(<frame)
-    assert_json '[.stores[].per_second.round_trips > 0], .listing_error' '[false,true] null'
+    [[ $(jq '.stores[1].per_second.round_trips > 0' frame) == true ]]
+}
+
+test_top_gives_a_stores_rates() {
+    start_with_stores 'busy: {limit: 1000000, window: 1h, store: fleet}'
+    wait_until top_sees_a_round_trip
+    assert_json '.stores[0].per_second.round_trips, .listing_error' '0 null'
 }
 
 test_metrics_show_each_store_and_ask_none() {

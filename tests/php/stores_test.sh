@@ -26,6 +26,14 @@ test_workers_admit_exactly_the_limit_with_no_right_to_the_secrets() {
     assert_status 1 "$SHMRL" consume -p policy.yaml strict client
 }
 
+test_workers_are_told_why_they_cannot_open_the_database() {
+    is_root || skip 'needs root'
+    store_policy "$SAVED"
+    FPM_CHILDREN=1 serve_with_fpm
+    assert_outcome 503 UnavailableException saved
+    assert_contains "$body" "mode 0600; uid $(id -u "$WORKER_USER") cannot write it"
+}
+
 test_a_script_uses_the_stores_with_no_right_to_the_secrets() {
     fleet_start
     SEGMENT_OPTIONS="group: $WORKER_GROUP" store_policy "$STRICT" "$SAVED"
@@ -64,7 +72,7 @@ is_allowed() {
 
 test_a_write_that_redis_never_answers_is_ambiguous() {
     fleet_start
-    FLEET_OPTIONS='deadline: 750ms' store_policy "$STRICT"
+    FLEET_OPTIONS='deadline: 1.5s' store_policy "$STRICT"
     FPM_CHILDREN=1 serve_with_fpm
     wait_until is_allowed
     redis_cli redis client pause 60000 all

@@ -36,6 +36,7 @@ EOP
 }
 
 # The state of `fleet` as the host's calls have left it; `stats` would ask the store.
+# shellcheck disable=SC2120
 fleet_state() {
     "$SHMRL" top -p policy.yaml --json --interval 1ms "$@" |
         jq --raw-output '.stores[] | select(.store == "fleet").state'

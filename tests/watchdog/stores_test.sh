@@ -1,5 +1,6 @@
 #!/bin/bash
 # What the watchdog does for outside stores.
+# shellcheck disable=SC2119
 
 # shellcheck source=tests/watchdog/common.sh
 source "$(dirname "$0")/common.sh"
