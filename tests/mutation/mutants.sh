@@ -1,0 +1,79 @@
+# shellcheck shell=bash
+# mutant NAME FILE OLD NEW PROGRAM CASE: with OLD in libshmrl/FILE replaced by NEW, that case of
+# tests/PROGRAM must fail.
+
+paused=(threads/interleaving_test a_paused_call_ends_as_it_would_in_one_process)
+struck=(crash/worker_test a_worker_killed_or_stopped_at_any_step_holds_nobody_up)
+struck_keeper=(crash/keeper_test a_keeper_killed_or_stopped_at_any_step_leaves_work_that_is_finished)
+histories=(history/linearizable_test racing_processes_are_told_what_one_process_would_be)
+model=(algorithm/model_test every_decision_is_the_models)
+torture=(torture/torture no_mix_of_faults_forgives_overcharges_or_holds_up)
+
+# ---- The table ----
+
+mutant no-settling decision/insert.c \
+    'alone && key < location->key_count' 'false' "${paused[@]}"
+mutant no-recheck decision/insert.c \
+    'bool alone = binding_is_current(binding);' 'bool alone = true;' "${paused[@]}"
+mutant old-keys-unsettled decision/insert.c \
+    'key < location->key_count' 'key < 1' \
+    threads/interleaving_test a_reservation_made_during_a_rotation_loses_to_the_new_key
+mutant clock-before-state decision/ledger.c \
+    '        struct location location;' '        struct location location;
+        const struct instant early = clock_now(&job->binding->clock);
+#define clock_now(clock) early' "${histories[@]}"
+mutant lost-swap-ignored decision/attempt.h \
+    '!cursor_store(cursor, after)' '!cursor_store(cursor, after) && false' "${histories[@]}"
+mutant lost-retire-ignored reset.c \
+    ': cursor_retire(&cursor))' ': (cursor_retire(&cursor), true))' "${histories[@]}"
+mutant sweep-retires-blindly table/walk.c \
+    'if (cursor_retire(&cursor)) {' \
+    'if (cursor_retire(&cursor) || (cursor = slot_read(slot), cursor_retire(&cursor))) {' \
+    "${struck[@]}"
+mutant limited-are-evicted table/placement.c \
+    'counter.phase == PHASE_COUNTING' 'counter.phase != PHASE_BLOCKED' \
+    faults/crowd_test no_flood_forgives_a_limited_client
+mutant level-published-twice segment/growth.c \
+    'generation_levels(generation) == index &&' '' "${struck[@]}"
+
+# ---- Boundaries ----
+
+mutant expiry-one-late base/counter.h \
+    'counter.deadline_ms > now_ms' 'counter.deadline_ms >= now_ms' "${model[@]}"
+mutant sliding-limit-one-short algorithm/sliding_window.c \
+    'used + call->cost <= are->limit' 'used + call->cost < are->limit' "${model[@]}"
+mutant retry-after-rounded-down http.c \
+    ' + (duration_ms % 1000 != 0)' '' http/respond_test a_denial_in_each_dialect
+
+# ---- Policies and upkeep ----
+
+mutant policy-checksum-skipped policy/registry.c \
+    'registry->checksum != registry_checksum(registry) ||' '' \
+    segment/damage_test a_damaged_registry_leaves_the_last_good_policy_in_force
+mutant snapshot-checksum-skipped upkeep/sealed_file.c \
+    'memcmp(stored, computed, SEAL_SIZE) == 0' 'true' \
+    upkeep/snapshot_test a_changed_cut_extended_or_foreign_file_is_refused
+mutant torn-policy-accepted segment/exchange.c \
+    'generation_serial(generation) == out->serial' 'true' "${struck[@]}"
+mutant last-charges-not-copied upkeep/handover.c \
+    'return copy_counters(old, successor, upkeep);' 'return SHMRL_OK;' "${struck_keeper[@]}"
+mutant snapshot-always-wins upkeep/merge.c \
+    'wins ? arrival->counter : present' 'arrival->counter' "${torture[@]}"
+
+# ---- Outside stores ----
+
+mutant landed-write-repeated store/doubts.c \
+    'if (stored_find_write(&place->seen, doubt->operation_id, write))' 'if (false)' \
+    store/proof_test an_unanswered_write_is_charged_once
+mutant late-add-not-fenced store/stored.c \
+    'max_u64(stored_fence_ms(old), change->fence_ms)' 'stored_fence_ms(old)' \
+    store/proof_test an_unanswered_write_is_charged_once
+mutant rival-key-not-displaced store/creation.c \
+    'if (place->seen.size != 0) {' 'if (false) {' \
+    store/proof_test a_rival_under_another_key_may_come_at_any_step_of_a_creation
+mutant breaker-never-opens store/breaker.c \
+    'if (!passage->found_it_open)
+        return true;' 'return true;' \
+    redis/outage_test one_call_in_each_breaker_period_waits_for_a_silent_redis
+mutant denial-not-copied decision/outside.c \
+    'copy_to_segment(job, &errand->finding, now.ms);' ';' "${torture[@]}"

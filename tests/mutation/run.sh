@@ -1,0 +1,72 @@
+#!/usr/bin/env bash
+# run.sh [NAME...]: breaks a copy of the sources in each way that mutants.sh lists, or in the named
+# ones. The test that a mutant names must pass on the sound code, and fail on the broken code.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+
+wanted=" $* " tried=0 failed=0
+copy=$(mktemp -d -t shmrl-mutants.XXXXXX)
+trap 'rm -rf "$copy"' EXIT
+cp -a Makefile include libshmrl tools tests "$copy"
+cd "$copy"
+unset MAKEFLAGS MAKELEVEL MFLAGS TESTS SANITIZE
+export BUILD=$copy/build
+
+# The warnings that a mutant causes are of no interest.
+build() {
+    make --silent -j"$(nproc)" BUILD=build CFLAGS=-O1 WERROR= providers "build/tests/$1" >log 2>&1
+}
+
+# run_case PROGRAM CASE
+run_case() {
+    CK_RUN_CASE=$2 CK_DEFAULT_TIMEOUT=60 SHMRL_TORTURE_DURATION=1s \
+        tests/support/run.sh "build/tests/$1" >log 2>&1
+}
+
+# passes PROGRAM CASE: on the sound code. Several mutants name the same case.
+passes() {
+    [[ -e passed.$2 ]] || { build "$1" && run_case "$1" "$2" && touch "passed.$2"; }
+}
+
+# try FILE OLD NEW PROGRAM CASE: prints what went wrong, if anything did.
+try() {
+    local text
+    text=$(cat "$1" 2>/dev/null) || true
+    if [[ $text != *"$2"* || ${text#*"$2"} == *"$2"* ]]; then
+        echo "$1 does not have this just once: $2"
+    elif ! passes "$4" "$5"; then
+        echo "$5 does not pass on the sound code:" && cat log
+    else
+        printf '%s\n' "${text%%"$2"*}$3${text#*"$2"}" >"$1"
+        if ! build "$4"; then
+            echo "it does not compile:" && cat log
+        elif run_case "$4" "$5" || ! grep -q ":[EF]:$5:" log; then
+            echo "it survives $5"
+        fi
+        printf '%s\n' "$text" >"$1"
+    fi
+}
+
+# mutant NAME FILE OLD NEW PROGRAM CASE
+mutant() {
+    [[ $wanted == "  " || $wanted == *" $1 "* ]] || return 0
+    local problem
+    problem=$(try "libshmrl/$2" "${@:3}")
+    tried=$((tried + 1))
+    if [[ -z $problem ]]; then
+        printf 'ok   %-28s %s\n' "$1" "$6"
+    else
+        printf 'FAIL %-28s %s\n' "$1" "$problem"
+        failed=$((failed + 1))
+    fi
+}
+
+# shellcheck source=tests/mutation/mutants.sh
+source tests/mutation/mutants.sh
+
+if (($# > 0 && tried != $#)); then
+    echo "tests/mutation/mutants.sh lacks some of: $*" >&2
+    exit 1
+fi
+echo "$((tried - failed)) caught, $failed not"
+((failed == 0))
