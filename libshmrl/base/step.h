@@ -19,7 +19,8 @@ enum step {
     STEP_APPLY_LOCKED,     /* holding the writers' lock */
     STEP_REGISTRY_WRITTEN, /* before the new policy is published */
     STEP_POLICY_PUBLISHED, /* before the counters of edited rules are converted */
-    STEP_REGISTRY_COPIED,  /* a reader, before it checks that the policy has not moved */
+    STEP_SERIAL_READ,      /* a reader, before it copies that policy */
+    STEP_REGISTRY_COPIED,  /* before it checks that the policy has not moved */
     STEP_SEGMENT_BUILT,    /* before a new segment gets its name */
     /* The keeper's. */
     STEP_SNAPSHOT_WRITTEN, /* before a snapshot or its key replaces the old file */

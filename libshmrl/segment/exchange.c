@@ -45,6 +45,7 @@ shmrl_status exchange_read(struct segment *segment, struct blob *out)
     shmrl_status status = segment_file(segment, &descriptor, &file);
     while (status == SHMRL_OK) {
         *out = (struct blob){.serial = generation_serial(segment_generation(segment))};
+        STEP(STEP_SERIAL_READ);
         status = copy_buffer(segment, descriptor, out);
         STEP(STEP_REGISTRY_COPIED);
         /* Keeps the copy's loads from being satisfied after the serial's. */

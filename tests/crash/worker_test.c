@@ -166,11 +166,17 @@ static void follow_an_edit(shmrl_limiter *limiter)
     charge_one_twice(limiter);
 }
 
+static void attach(shmrl_limiter *limiter)
+{
+    assert_ok(shmrl_open(segment, &limiter));
+    charge_one_twice(limiter);
+}
+
 /* The second apply writes over the buffer that the victim is reading. */
 static void apply_twice(shmrl_limiter *limiter)
 {
-    apply(limiter, POLICY_FIRST);
     apply(limiter, POLICY_ROTATED);
+    apply(limiter, POLICY_LAST);
     charge_one_twice(limiter);
 }
 
@@ -178,6 +184,7 @@ static void apply_twice(shmrl_limiter *limiter)
 #define RETIRE STEP_BIT(STEP_RETIRING)
 #define GROW STEP_RANGE(STEP_LEVEL_PLANNED, STEP_APPLY_LOCKED)
 #define APPLY STEP_RANGE(STEP_APPLY_LOCKED, STEP_SEGMENT_BUILT)
+#define READ STEP_RANGE(STEP_SERIAL_READ, STEP_SEGMENT_BUILT)
 
 static const struct scenario scenarios[] = {
     {SMALL, NULL, charge_one_twice, charge_one_twice, ANY_STEP, STEP_BIT(STEP_SEGMENT_BUILT)},
@@ -196,8 +203,8 @@ static const struct scenario scenarios[] = {
     {"capacity: 16", charge_each_algorithm, edit, charge_old_and_new, ANY_STEP, APPLY | GROW},
     {SMALL, charge_each_algorithm, rotate, charge_old_and_new, ANY_STEP, APPLY},
     {SMALL, do_nothing, replace_the_key, charge_each_algorithm, ANY_STEP, APPLY},
-    {SMALL, charge_each_algorithm, follow_an_edit, apply_twice, ANY_STEP,
-     STEP_BIT(STEP_REGISTRY_COPIED)},
+    {SMALL, charge_each_algorithm, follow_an_edit, apply_twice, ANY_STEP, READ},
+    {SMALL, charge_each_algorithm, attach, apply_twice, ANY_STEP, READ},
 };
 
 static const char *write_policy(const char *options, const char *keyring, const char *window)
