@@ -49,7 +49,7 @@ static COLD enum room make_room(const struct job *job)
 enum room job_reserve(const struct job *job, struct cursor *out)
 {
     const struct binding *binding = job->binding;
-    const uint32_t label = job->entry != NULL ? job->entry->label : binding->keys[0].label;
+    const uint32_t label = job_has_subject(job) ? binding->keys[0].label : job->entry->label;
     const uint64_t now_ms = clock_coarse_ms(&binding->clock);
     for (uint32_t index = binding->table.level_count; index-- > 0;) {
         bool crowded = false;

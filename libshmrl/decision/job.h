@@ -11,12 +11,13 @@
 #include "algorithm/algorithm.h"
 #include "decision/naming.h"
 
-/* A table entry that is addressed by its digest, not by a subject. */
+/* A table entry that no algorithm decides. Most are addressed by their digest, not by a subject. */
 struct entry {
     uint32_t label;
     /* Stands in for the algorithm. */
     struct counter (*decide)(const struct entry *entry, struct counter counter, struct instant now,
                              struct verdict *verdict);
+    bool is_subjects; /* it is the counter of the job's subject, under any key; `label` is unused */
 };
 
 struct job {
@@ -49,6 +50,11 @@ struct outcome {
     (&(shmrl_request){.rule = (its_rule), .subject = (its_subject), .length = (its_length)})
 
 #define ZERO_COST "a cost of 0 is outside 1 to max_cost; to look without charging, inspect"
+
+INLINE bool job_has_subject(const struct job *job)
+{
+    return job->entry == NULL || job->entry->is_subjects;
+}
 
 INLINE void job_init(struct job *job, const shmrl_request *request, enum operation operation)
 {

@@ -14,11 +14,11 @@ static shmrl_status follow_changes(struct job *job)
 {
     const struct binding *old = job->binding;
     shmrl_status status = binding_get(job->request->rule, &job->binding);
-    if (status != SHMRL_OK || job->entry != NULL)
+    if (status != SHMRL_OK || !job_has_subject(job))
         return status;
     job->digest = NO_DIGEST;
     if (!records_share_counters(old->record, job->binding->record))
-        return job_check(job);
+        return job->entry == NULL ? job_check(job) : SHMRL_RATE_LIMIT_UNAVAILABLE;
     status = job_name(job);
     job->digest.high &= ~DIGEST_EXEMPT;
     return status;

@@ -38,7 +38,7 @@ static bool find_at_home(const struct job *job, struct location *out)
 shmrl_status job_locate(const struct job *job, struct location *out)
 {
     const struct binding *binding = job->binding;
-    out->key_count = job->entry != NULL ? 1 : binding->key_count;
+    out->key_count = job_has_subject(job) ? binding->key_count : 1;
     out->found = find_at_home(job, out);
     if (out->found)
         return SHMRL_OK;

@@ -119,13 +119,16 @@ static void copy_to_segment(const struct job *job, const struct finding *finding
         (finding->verdict.reason == SHMRL_REASON_OK && finding->verdict.remaining > 0))
         return;
     const struct copy copy = {
-        {job->binding->keys[0].label, keep_stricter},
+        {.decide = keep_stricter, .is_subjects = true},
         job->numbers->numbers.algorithm,
         {finding->counter.phase == PHASE_BLOCKED ? PHASE_BLOCKED : PHASE_PROTECTED,
          now_ms + min_u64(left_ms, REFILL_MAX_MS), finding->counter.payload},
     };
+    struct job local = *job;
+    local.operation = OPERATION_PENALTY;
+    local.entry = &copy.entry;
     struct outcome outcome;
-    (void)entry_run(job->request->rule, &copy.entry, job->digest, false, &outcome);
+    (void)job_run(&local, &outcome);
 }
 
 static void deliver(const struct trip *trip, const struct order *order)

@@ -86,7 +86,7 @@ shmrl_status job_pin(const struct job *job)
     if (seen.low == tag && clock_coarse_ms(&binding->clock) + horizon_ms < seen.high)
         return SHMRL_OK;
 
-    const struct pin pin = {{NO_LABEL, decide_pin}, print, horizon_ms + PIN_SLACK_MS};
+    const struct pin pin = {{NO_LABEL, decide_pin, false}, print, horizon_ms + PIN_SLACK_MS};
     struct outcome outcome;
     bool is_lasting = false;
     shmrl_status status = run_pin(job, &pin, &outcome, &is_lasting);

@@ -200,7 +200,7 @@ static struct digest digest_of(const struct image_entry *entry)
 static shmrl_status merge_entry(const struct merge *merge, shmrl_rule *any_rule,
                                 const struct image_entry *entry, shmrl_upkeep *upkeep)
 {
-    struct arrival arrival = {{NO_LABEL, keep_stricter}, counter_of(merge, entry), NULL};
+    struct arrival arrival = {{NO_LABEL, keep_stricter, false}, counter_of(merge, entry), NULL};
     const struct target *target = entry->label != NO_LABEL ? target_of(merge, entry) : NULL;
     if (target != NULL) {
         arrival.rule = target->rule;
