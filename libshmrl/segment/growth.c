@@ -69,10 +69,12 @@ static shmrl_status lengthen_file(struct segment *segment, uint64_t end_offset, 
     return SHMRL_OK;
 }
 
-/* It spares most lookups a TLB miss. Without it the table is only slower. */
+/* It spares most lookups a TLB miss. Without it the table is only slower. The kernel collapses only
+ * a range that has a page, and doing so before the rest are allocated saves copying them. */
 static void use_huge_page(void *start)
 {
-    (void)madvise(start, HUGE_PAGE_BYTES, MADV_COLLAPSE);
+    if (memory_allocate(start, 1))
+        (void)madvise(start, HUGE_PAGE_BYTES, MADV_COLLAPSE);
 }
 
 static void publish_level(struct segment *segment, uint32_t index)
@@ -100,11 +102,11 @@ static shmrl_status build_level(struct segment *segment, uint32_t index, bool fi
     uint64_t *allocated = &segment->header->levels[index].allocated_bytes;
     for (uint64_t from = load_acquire(allocated); from < bytes; from = load_acquire(allocated)) {
         uint64_t to = min_u64(from + STEP_BYTES, bytes);
+        if (from % HUGE_PAGE_BYTES == 0 && bytes - from >= HUGE_PAGE_BYTES)
+            use_huge_page((char *)level.slots + from);
         if (!memory_allocate((char *)level.slots + from, to - from))
             return segment_fail_to_allocate(segment, "its table", bytes - from);
-
-        if (swap_if(allocated, from, to) && to % HUGE_PAGE_BYTES == 0)
-            use_huge_page((char *)level.slots + to - HUGE_PAGE_BYTES);
+        (void)swap_if(allocated, from, to);
         STEP(STEP_LEVEL_EXTENDED);
         if (!finish && to < bytes)
             return SHMRL_OK;
