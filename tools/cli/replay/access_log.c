@@ -17,6 +17,7 @@ struct log_replay {
     shmrl_rule *rule;
     bool refuses_on_store_error;
     shmrl_status status; /* the first error that ends the replay */
+    struct log_parser parser;
     struct clients clients;
     struct reorder reorder;
     struct report report;
@@ -62,6 +63,8 @@ static void decide_second(void *context, uint64_t time_s, const uint32_t *number
         report->late += count;
     else
         report->last_s = time_s;
+    for (size_t i = 0; i < count && i < PREFETCH_DISTANCE; i++)
+        __builtin_prefetch(&replay->clients.items[numbers[i]]);
     if (replay->status == SHMRL_OK)
         replay->status = shmrl_clock_set(replay->simulation, report->last_s * 1000);
 
@@ -78,24 +81,63 @@ static void decide_second(void *context, uint64_t time_s, const uint32_t *number
     timeline_add(&report->timeline, report->last_s, tally);
 }
 
+struct request {
+    struct line line;
+    uint64_t line_number;
+    const char *problem; /* NULL if it is readable so far */
+    struct name client;
+    uint64_t time_s;
+};
+
+/* Returns how many it has read; 0 at the end. */
+static size_t read_group(struct log_replay *replay, struct lines *lines, struct request *group)
+{
+    size_t count = 0;
+
+    for (bool has_line = lines_next(lines, &group->line); has_line;
+         has_line = ++count < NAME_GROUP_SIZE && lines_next_buffered(lines, &group[count].line)) {
+        struct request *request = &group[count];
+        struct log_entry entry;
+
+        request->line_number = lines->number;
+        request->problem = log_entry_parse(&replay->parser, &request->line, &entry);
+        if (request->problem)
+            continue;
+        request->client =
+            name_set_hash(&replay->clients.spellings, entry.client, entry.client_length);
+        request->time_s = entry.time_s;
+    }
+    return count;
+}
+
+static void admit(struct log_replay *replay, const struct request *request)
+{
+    const char *problem = request->problem;
+    uint32_t client = 0;
+
+    if (!problem)
+        problem = clients_find(&replay->clients, &request->client, &client);
+    if (!problem)
+        reorder_add(&replay->reorder, request->time_s, client);
+    else if (replay->report.skipped++ == 0)
+        snprintf(replay->first_unreadable, sizeof replay->first_unreadable,
+                 "line %" PRIu64 " is unreadable, because %s: %.*s%s", request->line_number,
+                 problem, QUOTED_LINE_MAX, request->line.text,
+                 request->line.length > QUOTED_LINE_MAX ? "..." : "");
+}
+
 static void read_requests(struct log_replay *replay, struct lines *lines)
 {
-    struct log_parser parser = {0};
-    struct line line;
+    struct request group[NAME_GROUP_SIZE];
+    size_t count;
 
-    while (replay->status == SHMRL_OK && lines_next(lines, &line)) {
-        struct log_entry entry;
-        uint32_t client = 0;
-        const char *problem = log_entry_parse(&parser, &line, &entry);
-
-        if (!problem)
-            problem = clients_find(&replay->clients, entry.client, entry.client_length, &client);
-        if (!problem)
-            reorder_add(&replay->reorder, entry.time_s, client);
-        else if (replay->report.skipped++ == 0)
-            snprintf(replay->first_unreadable, sizeof replay->first_unreadable,
-                     "line %" PRIu64 " is unreadable, because %s: %.*s%s", lines->number, problem,
-                     QUOTED_LINE_MAX, line.text, line.length > QUOTED_LINE_MAX ? "..." : "");
+    while (replay->status == SHMRL_OK && (count = read_group(replay, lines, group)) > 0) {
+        for (size_t i = 0; i < count; i++) {
+            if (!group[i].problem)
+                name_set_prefetch(&replay->clients.spellings, &group[i].client);
+        }
+        for (size_t i = 0; i < count; i++)
+            admit(replay, &group[i]);
     }
     reorder_finish(&replay->reorder);
 }

@@ -7,12 +7,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define IPV4_IN_IPV6_OFFSET 12
 
-/* A rule on text writes the address out at every call. Preparing saves that but takes memory, so it
- * is kept for clients that have come this often. */
-#define REQUESTS_BEFORE_PREPARING 4
+/* A rule on text writes the address out at every call. Preparing saves that but costs cache misses,
+ * so it is kept for clients that have come this often. */
+#define REQUESTS_BEFORE_PREPARING 64
 
 struct subject {
     struct tally tally;
@@ -80,17 +81,16 @@ static shmrl_request request_of(const struct clients *clients, uint32_t number)
     return (shmrl_request){.rule = clients->rule, .subject = name, .length = strlen(name)};
 }
 
-static const char *add_client(struct clients *clients, const char *text, size_t length,
-                              uint32_t *out)
+static const char *add_client(struct clients *clients, const struct name *name, uint32_t *out)
 {
     static const char *const not_a_client = "its client is neither an address nor a host name";
     char spelling[CLIENT_NAME_SIZE];
     union peer peer;
 
-    if (length >= sizeof spelling || memchr(text, '\0', length))
+    if (name->length >= sizeof spelling || memchr(name->text, '\0', name->length))
         return not_a_client;
-    memcpy(spelling, text, length);
-    spelling[length] = '\0';
+    memcpy(spelling, name->text, name->length);
+    spelling[name->length] = '\0';
 
     bool is_address = parse_peer(spelling, &peer);
     if (!is_address && !is_host_name(spelling))
@@ -98,17 +98,16 @@ static const char *add_client(struct clients *clients, const char *text, size_t 
     if (!is_address && clients->addresses_only)
         return "its client is a host name, and the rule wants an address";
 
-    *out = name_set_add(&clients->spellings, spelling, length);
+    *out = name_set_add(&clients->spellings, name);
     clients->items = reserve(clients->items, &clients->capacity, *out + 1, sizeof *clients->items);
     clients->items[*out] = (struct client){.peer = peer};
     return NULL;
 }
 
-const char *clients_find(struct clients *clients, const char *spelling, size_t length,
-                         uint32_t *out)
+const char *clients_find(struct clients *clients, const struct name *spelling, uint32_t *out)
 {
-    *out = name_set_find(&clients->spellings, spelling, length);
-    return *out == NAME_ABSENT ? add_client(clients, spelling, length, out) : NULL;
+    *out = name_set_find(&clients->spellings, spelling);
+    return *out == NAME_ABSENT ? add_client(clients, spelling, out) : NULL;
 }
 
 shmrl_status clients_consume(struct clients *clients, uint32_t number, shmrl_decision *out)
@@ -169,23 +168,29 @@ static void rank_subject(const struct clients *clients, const struct subject *su
     name_subject(clients, subject->first_spelling, summary->most_denied[place].name);
 }
 
-static shmrl_status sum_by_identity(const struct clients *clients, struct name_set *identities,
-                                    struct subject *subjects)
+static shmrl_status sum_group(const struct clients *clients, uint32_t first,
+                              struct name_set *identities, struct subject *subjects)
 {
-    for (uint32_t i = 0; i < clients->spellings.count; i++) {
-        char identity[SHMRL_IDENTITY_SIZE];
-        shmrl_request request = request_of(clients, i);
-        shmrl_status status = shmrl_identity_request(&request, identity);
+    char texts[NAME_GROUP_SIZE][SHMRL_IDENTITY_SIZE];
+    struct name names[NAME_GROUP_SIZE];
+    uint32_t count = MIN(NAME_GROUP_SIZE, clients->spellings.count - first);
+
+    for (uint32_t i = 0; i < count; i++) {
+        shmrl_request request = request_of(clients, first + i);
+        shmrl_status status = shmrl_identity_request(&request, texts[i]);
 
         if (status != SHMRL_OK)
             return status;
+        names[i] = name_set_hash(identities, texts[i], SHMRL_IDENTITY_SIZE - 1);
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t number = name_set_find(identities, &names[i]);
 
-        uint32_t number = name_set_find(identities, identity, sizeof identity - 1);
         if (number == NAME_ABSENT) {
-            number = name_set_add(identities, identity, sizeof identity - 1);
-            subjects[number].first_spelling = i;
+            number = name_set_add(identities, &names[i]);
+            subjects[number].first_spelling = first + i;
         }
-        tally_add(&subjects[number].tally, clients->items[i].tally);
+        tally_add(&subjects[number].tally, clients->items[first + i].tally);
     }
     return SHMRL_OK;
 }
@@ -194,9 +199,11 @@ shmrl_status clients_summarise(const struct clients *clients, struct subject_sum
 {
     struct subject *subjects = allocate(clients->spellings.count, sizeof *subjects);
     struct name_set identities;
+    shmrl_status status = SHMRL_OK;
 
     name_set_start(&identities);
-    shmrl_status status = sum_by_identity(clients, &identities, subjects);
+    for (uint32_t i = 0; status == SHMRL_OK && i < clients->spellings.count; i += NAME_GROUP_SIZE)
+        status = sum_group(clients, i, &identities, subjects);
 
     *out = (struct subject_summary){.count = identities.count};
     for (uint32_t i = 0; i < identities.count; i++) {

@@ -49,8 +49,7 @@ void clients_start(struct clients *clients, shmrl_rule *rule, const shmrl_rule_i
 void clients_free(struct clients *clients);
 
 /* Finds a client's number, adding it if it is new. Returns NULL, or why it cannot be a client. */
-const char *clients_find(struct clients *clients, const char *spelling, size_t length,
-                         uint32_t *out);
+const char *clients_find(struct clients *clients, const struct name *spelling, uint32_t *out);
 
 shmrl_status clients_consume(struct clients *clients, uint32_t number, shmrl_decision *out);
 

@@ -87,7 +87,7 @@ static void refill(struct lines *lines)
     progress_end(&lines->progress);
 }
 
-static bool take_line(struct lines *lines, struct line *out)
+static bool take_line(struct lines *lines, bool may_read, struct line *out)
 {
     while (!lines->failed) {
         char *text = lines->buffer + lines->start;
@@ -95,6 +95,8 @@ static bool take_line(struct lines *lines, struct line *out)
         char *newline = memchr(text, '\n', available);
 
         if (!newline && !lines->at_end && available < BUFFER_BYTES) {
+            if (!may_read)
+                return false;
             refill(lines);
             continue;
         }
@@ -150,9 +152,9 @@ static const char *other_format(const struct line *line)
     return NULL;
 }
 
-bool lines_next(struct lines *lines, struct line *out)
+static bool next_line(struct lines *lines, bool may_read, struct line *out)
 {
-    while (take_line(lines, out)) {
+    while (take_line(lines, may_read, out)) {
         trim(out);
 
         const char *explanation = ++lines->number == 1 ? other_format(out) : NULL;
@@ -164,4 +166,14 @@ bool lines_next(struct lines *lines, struct line *out)
         }
     }
     return false;
+}
+
+bool lines_next(struct lines *lines, struct line *out)
+{
+    return next_line(lines, true, out);
+}
+
+bool lines_next_buffered(struct lines *lines, struct line *out)
+{
+    return next_line(lines, false, out);
 }

@@ -24,7 +24,7 @@ struct lines {
     uint64_t read_bytes;
 };
 
-/* Terminated, and writable until the next line is read. */
+/* Terminated, and writable until lines_next() is called again. */
 struct line {
     char *text;
     size_t length;
@@ -37,5 +37,8 @@ void lines_close(struct lines *lines);
 
 /* Passes over blank lines and # comments, and trims white space and byte order marks. */
 bool lines_next(struct lines *lines, struct line *out);
+
+/* The same, but false if it would have to read. The lines before it stay as they are. */
+bool lines_next_buffered(struct lines *lines, struct line *out);
 
 #endif

@@ -1,6 +1,7 @@
 #include "name_set.h"
 
 #include "../memory.h"
+#include "../output.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,8 +12,20 @@
 
 struct name_slot {
     uint32_t hash; /* 0 in a free slot */
-    uint32_t number;
+    uint32_t start;
 };
+
+/* All that a lookup needs after the slot is together, so that it is one more cache miss. */
+struct name_entry {
+    uint32_t number;
+    uint32_t length;
+    char text[]; /* terminated */
+};
+
+static struct name_entry *entry_at(const struct name_set *set, uint32_t start)
+{
+    return (struct name_entry *)(set->words + start);
+}
 
 static uint64_t mix(uint64_t value)
 {
@@ -55,29 +68,44 @@ void name_set_start(struct name_set *set)
         .slot_count = FIRST_SLOT_COUNT,
         .seed = mix((uint64_t)now.tv_sec << 32 | (uint64_t)now.tv_nsec),
     };
-    set->starts = reserve(NULL, &set->starts_capacity, 1, sizeof *set->starts);
-    set->starts[0] = 0;
 }
 
 void name_set_free(struct name_set *set)
 {
     free(set->slots);
-    free(set->text);
+    free(set->words);
     free(set->starts);
 }
 
-uint32_t name_set_find(const struct name_set *set, const char *name, size_t length)
+struct name name_set_hash(const struct name_set *set, const char *text, size_t length)
 {
-    uint32_t hash = hash_name(set, name, length);
+    uint32_t hash = hash_name(set, text, length);
+
+    __builtin_prefetch(&set->slots[hash & (set->slot_count - 1)]);
+    return (struct name){text, length, hash};
+}
+
+void name_set_prefetch(const struct name_set *set, const struct name *name)
+{
+    const struct name_slot *slot = &set->slots[name->hash & (set->slot_count - 1)];
+
+    if (slot->hash == name->hash) {
+        __builtin_prefetch(entry_at(set, slot->start));
+        __builtin_prefetch(entry_at(set, slot->start)->text + name->length);
+    }
+}
+
+uint32_t name_set_find(const struct name_set *set, const struct name *name)
+{
+    uint32_t hash = name->hash;
     size_t mask = set->slot_count - 1;
 
     for (size_t at = hash & mask; set->slots[at].hash; at = (at + 1) & mask) {
-        uint32_t number = set->slots[at].number;
+        const struct name_entry *entry = entry_at(set, set->slots[at].start);
 
-        if (set->slots[at].hash == hash &&
-            set->starts[number + 1] - set->starts[number] == length + 1 &&
-            memcmp(name_set_text(set, number), name, length) == 0)
-            return number;
+        if (set->slots[at].hash == hash && entry->length == name->length &&
+            memcmp(entry->text, name->text, name->length) == 0)
+            return entry->number;
     }
     return NAME_ABSENT;
 }
@@ -106,19 +134,31 @@ static void double_slots(struct name_set *set)
     free(old);
 }
 
-uint32_t name_set_add(struct name_set *set, const char *name, size_t length)
+uint32_t name_set_add(struct name_set *set, const struct name *name)
 {
+    size_t length = name->length;
     uint32_t number = set->count++;
-    size_t start = set->starts[number];
+    uint32_t start = (uint32_t)set->word_count;
 
-    set->text = reserve(set->text, &set->text_capacity, start + length + 1, 1);
-    memcpy(set->text + start, name, length);
-    set->text[start + length] = '\0';
-    set->starts = reserve(set->starts, &set->starts_capacity, set->count + 1, sizeof *set->starts);
-    set->starts[set->count] = start + length + 1;
+    set->word_count += (sizeof(struct name_entry) + length) / sizeof *set->words + 1;
+    if (set->word_count > UINT32_MAX)
+        exit(fail("the log has more clients than can be counted; replay it in parts"));
+    set->words = reserve(set->words, &set->word_capacity, set->word_count, sizeof *set->words);
+    set->starts = reserve(set->starts, &set->starts_capacity, set->count, sizeof *set->starts);
+    set->starts[number] = start;
+
+    struct name_entry *entry = entry_at(set, start);
+    *entry = (struct name_entry){.number = number, .length = (uint32_t)length};
+    memcpy(entry->text, name->text, length);
+    entry->text[length] = '\0';
 
     if (set->count > set->slot_count / 2)
         double_slots(set);
-    place(set, (struct name_slot){hash_name(set, name, length), number});
+    place(set, (struct name_slot){name->hash, start});
     return number;
+}
+
+const char *name_set_text(const struct name_set *set, uint32_t number)
+{
+    return entry_at(set, set->starts[number])->text;
 }

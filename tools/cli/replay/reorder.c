@@ -4,6 +4,9 @@
 
 #include <stdlib.h>
 
+/* Else, over a long log, every queue would grow to the size of the busiest second. */
+#define KEPT_CAPACITY_MAX 1024
+
 static struct reorder_queue *queue_of(struct reorder *reorder, uint64_t time_s)
 {
     return &reorder->queues[time_s % COUNT_OF(reorder->queues)];
@@ -18,6 +21,10 @@ static void release_before(struct reorder *reorder, uint64_t end_s)
             reorder->sink(reorder->context, time_s, queue->clients, queue->count);
         reorder->held -= queue->count;
         queue->count = 0;
+        if (queue->capacity > KEPT_CAPACITY_MAX) {
+            free(queue->clients);
+            *queue = (struct reorder_queue){0};
+        }
     }
     reorder->oldest_s = end_s;
 }
