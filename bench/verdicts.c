@@ -14,6 +14,7 @@ struct target {
     double most;
     enum metric metric;
     size_t column;      /* counted from 1; 0: it must hold in each */
+    size_t last_column; /* 0: the same */
     size_t over_column; /* 0: the same */
 };
 
@@ -55,7 +56,10 @@ static const struct target targets[] = {
     {"16 processes: the mutexes' p99.99 over shmrl's, on 100,000 keys", "contention", "mutex-16",
      "shmrl-16", .least = 100, .metric = METRIC_P9999},
     {"the same on 1 key", "hot-key", "mutex-16", "shmrl-16", .least = 100, .metric = METRIC_P9999},
-    {"replay: speed over `mawk`'s", "replay", "mawk", "shmrl", .least = 1},
+    {"replay: speed over `mawk`'s, on long logs", "replay", "mawk", "shmrl", .least = 1,
+     .column = 1, .last_column = 4},
+    {"the same on the real log, starting the program included", "replay", "mawk", "shmrl",
+     .least = 1, .column = 5},
     {"replay: memory for 4 times the lines from the same clients", "replay", "shmrl", "shmrl",
      .most = 1.1, .metric = METRIC_BYTES, .column = 2, .over_column = 1},
     TRIPS("fixed-window", 1),
@@ -93,6 +97,8 @@ static void print_target(const struct target *target, const struct table *table)
 {
     size_t first = target->column ? target->column - 1 : 0;
     size_t end = target->column ? target->column : column_count(&table->chosen);
+    if (target->last_column)
+        end = target->last_column;
     bool is_floor = target->least > 0;
     bool is_known = true;
     bool is_missed = false;

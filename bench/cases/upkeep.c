@@ -20,7 +20,7 @@ const struct bench_case upkeep_cases[] = {
         ROW("restore", "restoring it", restore_driver)}},
 
     {"watched", "A worker that shares its core with the watchdog", .columns = {OF(1000000)},
-     .starts = 3, .rounds_max = 4, .long_turns = true, .contenders = {
+     .starts = 3, .rounds_max = 3, .long_turns = true, .contenders = {
         ROW("alone", "alone", consume_driver, .spare_percent = SPARE_PERCENT_UNGROWN),
         ROW("watched", "with `shmrl-watchdog`", watched_driver,
             .spare_percent = SPARE_PERCENT_UNGROWN)}},
