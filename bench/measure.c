@@ -30,7 +30,7 @@ struct trial {
 enum {
     JOB_ITEMS_MAX = 10000000,     /* a job on so many counters gets one round */
     READ_BACK_KEYS_MAX = 2000000, /* reading more takes longer than measuring them */
-    STEP_SECONDS_MAX = 120
+    STEP_SECONDS_MAX = 300
 };
 
 /* Static, so that a failure can still stop them. */

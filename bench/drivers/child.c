@@ -120,7 +120,10 @@ void child_tell(struct child *child, const char *format, ...)
 uint64_t child_number(struct child *child)
 {
     char word[32];
-    if (fscanf(child->answers, "%31s", word) != 1)
+    int count = fscanf(child->answers, "%31s", word);
+    if (count != 1 && ferror(child->answers))
+        fail("%s took too long to answer", child->program);
+    if (count != 1)
         fail("%s ended without an answer", child->program);
     char *end;
     uint64_t number = strtoull(word, &end, 10);

@@ -125,6 +125,17 @@ test_first_unreadable_line_is_shown_as_text() {
     assert_matches "$errors" 'access.log: skipped 2 lines; line 2 .*: first \\x1b\[2J$'
 }
 
+test_first_unreadable_line_is_found_among_lines_read_together() {
+    {
+        yes "$(request 192.0.2.1 12:00:00)" | head -n 5000 || true
+        request bad..1@ 12:00:00
+        echo 'no time'
+        request 192.0.2.2 12:00:00
+    } >access.log
+    assert_totals 'subject: address' 5001 2 4999 2 1
+    assert_matches "$errors" 'line 5001 .*neither an address nor a host name: bad..1@ - - '
+}
+
 test_file_with_no_readable_line_is_an_error() {
     : >access.log
     assert_log_refused 'no readable line; it is empty'
