@@ -199,8 +199,10 @@ int run_conform(struct invocation *invocation)
         say("%" PRIu32 " passed, %" PRIu32 " failed, %" PRIu32 " skipped", suite->passed,
             suite->failed, suite->skipped);
     }
-    if (interrupted)
-        return fail("interrupted");
+    if (interrupted) {
+        warn("interrupted");
+        return EXIT_ERROR;
+    }
     /* A store that cannot be started has not been judged. */
     return conforms ? EXIT_DONE : suite->passed > 0 ? EXIT_DENIED : EXIT_ERROR;
 }
