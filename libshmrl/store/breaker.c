@@ -45,8 +45,6 @@ void breaker_note_failure(const struct passage *passage, bool waited_in_vain, ui
     __atomic_fetch_add(&health->failures, 1, __ATOMIC_RELAXED);
     if (waited_in_vain)
         __atomic_fetch_add(&health->silences, 1, __ATOMIC_RELAXED);
-    else
-        store_release(&health->silences, 0);
     if (passage->found_it_open)
         store_release(&health->probe_until_ms, 0);
     if (__atomic_exchange_n(&health->open_until_ms, now_ms + passage->settings->breaker_ms,
