@@ -187,6 +187,7 @@ static void visit_store(struct task *tasks, size_t count, struct errand **room)
 {
     const struct binding *binding = tasks[0].job->binding;
     struct visit visit = {.trip = {.health = binding->store.health,
+                                   .queues = binding->segment->header->write_queues,
                                    .clock = clock_for_waiting(&binding->clock),
                                    .simulated_us = clock_simulated_us(&binding->clock)},
                           .errands = room};

@@ -23,6 +23,7 @@
 #define STORES_MAX 8
 #define STORE_HEALTHS_MAX (2 * STORES_MAX) /* likewise */
 #define RELEASE_SHARDS 256
+#define WRITE_QUEUES 32
 #define LEVEL_LINES_MAX (UINT64_C(1) << 31)
 
 /* One row a figure that each rule counts: its constant, its name and its help text. */
@@ -67,6 +68,13 @@ struct store_health {
     uint64_t insured_calls;
 };
 
+/* The calls that wait to write one contended counter in an outside store. */
+struct write_queue {
+    uint32_t counter; /* a hash of its name */
+    uint32_t issued;  /* tickets */
+    uint32_t serving; /* a futex */
+};
+
 /* Any other value means that the segment is in use. They are long, so that damage cannot fake one.
  * The first is for a segment whose successor is being built. */
 #define FATE_MOVING UINT64_C(0x676e69766f6d7369)
@@ -97,6 +105,7 @@ struct segment_header {
     /* Counts, by digest, the calls that may have freed a subject in an outside store. Each makes
      * every process forget the denials that it remembers there. */
     uint32_t releases[RELEASE_SHARDS];
+    _Alignas(64) struct write_queue write_queues[WRITE_QUEUES];
 };
 
 _Static_assert(sizeof(struct segment_header) <= HEADER_BYTES, "the header has one page");

@@ -5,6 +5,7 @@
  *   errand.c    takes the answers and chooses the next step
  *   calls.c     makes a step into a call for the provider
  *   rivals.c    gives way, or holds others off, after a lost race
+ *   turns.c     queues the host's calls on a contended counter
  *   creation.c  makes a new counter for a rule that has several keys
  *   doubts.c    finds out what became of a write that went unanswered
  *
@@ -28,6 +29,9 @@ struct trip {
     uint64_t simulated_us; /* or 0 */
     uint64_t now_us;       /* on `clock`, read before and after each round */
     uint64_t due_us;
+    struct write_queue *queues; /* the host's */
+    struct write_queue *queue;  /* in which it has the turn, or NULL */
+    uint32_t ticket;
 };
 
 /* The subject's record under one key. */
@@ -157,6 +161,13 @@ bool rivals_add_again(struct errand *errand);
 
 /* If not, it has ended the errand or chosen another step. */
 bool rivals_allow_write(struct errand *errand);
+
+/* ---- turns.c ---- */
+
+/* Waits, if an errand is about to load a contended counter in order to write it. A trip takes at
+ * most one turn, and keeps it to its end. */
+void turn_take(struct trip *trip, struct errand *const *errands, size_t count);
+void turn_give_up(struct trip *trip);
 
 /* ---- creation.c ---- */
 

@@ -101,6 +101,9 @@ void trip_make(struct trip *trip, struct errand *const *errands, size_t count)
         most_calls <= CALLS_ON_STACK ? few : calloc(most_calls, sizeof(shmrl_store_call *));
     for (uint64_t resume_us = 0; calls != NULL && max_u64(resume_us, trip->now_us) < trip->due_us;
          resume_us = next_resume_us(errands, count)) {
+        turn_take(trip, errands, count);
+        if (trip->now_us >= trip->due_us)
+            break;
         if (resume_us > trip->now_us) {
             (void)usleep((useconds_t)(resume_us - trip->now_us));
             trip->now_us = instant_us(clock_now(&trip->clock));
@@ -108,6 +111,7 @@ void trip_make(struct trip *trip, struct errand *const *errands, size_t count)
             make_round(trip, errands, count, calls);
         }
     }
+    turn_give_up(trip);
     fail_the_rest(errands, count, calls != NULL ? "the deadline has passed" : "out of memory");
     if (calls != few)
         free(calls);

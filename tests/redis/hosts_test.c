@@ -35,7 +35,7 @@ static void charge_in_stages(size_t worker)
 {
     for (unsigned stage = 0; stage < STAGES; stage++) {
         while (race->stage < stage)
-            usleep(5000);
+            usleep(20000);
         for (size_t i = 0; i < ALGORITHM_COUNT * CALLS_A_STAGE; i++) {
             size_t rule = i / CALLS_A_STAGE;
             race->allowed[rule] += consume(hosts[worker % 2], algorithms[rule], "hot", 1).allowed;
@@ -59,6 +59,9 @@ START_TEST(two_hosts_of_32_workers_admit_exactly_the_limit)
     race->stage = STAGES;
     workers_finish(workers_start(WORKERS, charge_in_stages));
     assert_exactly_the_limit();
+    /* Were all 64 to race, most writes would be wasted, and a slow Redis would miss deadlines. */
+    ck_assert_uint_le(store_figure(hosts[0], "round_trips"),
+                      6 * WORKERS / 2 * STAGES * CALLS_A_STAGE * ALGORITHM_COUNT);
     close_hosts();
 }
 END_TEST
