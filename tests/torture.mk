@@ -7,11 +7,11 @@ $(TORTURE): $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/torture/*.c) tests/hist
 .PHONY: torture torture-quick
 
 DURATION = 1h
-SEED := $(shell od -An -N4 -tu4 /dev/urandom | tr -d ' ')
 
 torture: providers $(TORTURE) ## mix every fault at random for an hour, or for DURATION=10m, with SEED=7
-	@echo 'make torture DURATION=$(DURATION) SEED=$(SEED)'
-	@$(TEST_ENVIRONMENT) SHMRL_TEST_SEED='$(SEED)' SHMRL_TORTURE_DURATION='$(DURATION)' \
+	@seed='$(or $(SEED),$(strip $(shell od -An -N4 -tu4 /dev/urandom)))'; \
+	echo "make torture DURATION=$(DURATION) SEED=$$seed"; \
+	$(TEST_ENVIRONMENT) SHMRL_TEST_SEED=$$seed SHMRL_TORTURE_DURATION='$(DURATION)' \
 		SHMRL_TEST_TIMEOUT=0 SHMRL_TEST_VERBOSE=1 tests/support/run.sh $(TORTURE)
 
 torture-quick: ## one minute of that, as CI runs it
