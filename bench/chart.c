@@ -12,7 +12,7 @@ enum {
     BARS_TOP = 88,
     BAR_PITCH = 18,
     GROUP_GAP = 14,
-    LEGEND_PITCH = 190
+    LEGEND_PITCH = 160
 };
 
 static const char style[] =

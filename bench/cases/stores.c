@@ -16,6 +16,8 @@ const struct bench_case store_cases[] = {
     {"redis", "An allowed call on Redis", .unit = "µs", .unit_ns = 1e3, .shows_trips = true,
      .starts = 2, .columns = {OF(1000)}, .contenders = {
         SCRIPT(REMOTE),
+        PEER("count-only", "the same without `PTTL`", redis_script_driver, REMOTE,
+             .variant = "count-only"),
         ALGORITHM("fixed-window", NULL),
         ALGORITHM("points", "algorithm: points"),
         ALGORITHM("sliding-window", "algorithm: sliding-window"),
