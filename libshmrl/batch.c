@@ -65,10 +65,8 @@ static OUT_OF_LINE shmrl_status check_id(const struct batch *batch, uint32_t ind
     return SHMRL_OK;
 }
 
-static bool numbers_agree(const struct batch *batch, uint32_t first, uint32_t second)
+static OUT_OF_LINE bool numbers_agree(const struct batch *batch, uint32_t first, uint32_t second)
 {
-    if (batch->items[first].aim.numbers != NULL && batch->items[second].aim.numbers != NULL)
-        return true;
     struct entry_job rooms[2];
     struct job *a = job_of(batch, first, &rooms[0]);
     struct job *b = job_of(batch, second, &rooms[1]);
@@ -76,10 +74,11 @@ static bool numbers_agree(const struct batch *batch, uint32_t first, uint32_t se
            numbers_equal(&a->numbers->numbers.are, &b->numbers->numbers.are);
 }
 
-static OUT_OF_LINE shmrl_status join_group(const struct batch *batch, uint32_t leader,
-                                           uint32_t index)
+static shmrl_status join_group(const struct batch *batch, uint32_t leader, uint32_t index)
 {
-    if (!numbers_agree(batch, leader, index))
+    const struct bound_numbers *numbers = batch->items[index].aim.numbers;
+    if (UNLIKELY(numbers == NULL || numbers != batch->items[leader].aim.numbers) &&
+        !numbers_agree(batch, leader, index))
         return fail_invalid("it is for the same counter as entry %u, but with other numbers",
                             leader);
     struct item *item = &batch->items[leader];
@@ -155,8 +154,12 @@ static OUT_OF_LINE shmrl_status charge_slowly(const struct batch *batch, uint32_
 static bool takes_shortcut(const struct batch *batch, const struct item *item, uint64_t coarse_ms,
                            shmrl_decision *out)
 {
-    return item->aim.numbers != NULL && item->calls == 1 && !batch->is_stale &&
-           shortcut_decides(&item->aim, OPERATION_CONSUME, coarse_ms, out);
+    if (item->aim.numbers == NULL || batch->is_stale ||
+        !shortcut_decides(&item->aim, OPERATION_CONSUME, coarse_ms, out))
+        return false;
+    if (item->calls > 1)
+        decision_count(batch->binding, out, item->calls - 1);
+    return true;
 }
 
 static OUT_OF_LINE shmrl_status charge_outside(const struct batch *batch,

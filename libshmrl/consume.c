@@ -5,51 +5,6 @@
 
 #define NULL_ARGUMENT "the request and the decision must not be NULL"
 
-static OUT_OF_LINE shmrl_status decide_subject_slowly(const shmrl_request *request,
-                                                      enum operation operation,
-                                                      const struct binding *binding,
-                                                      struct digest digest, shmrl_decision *out)
-{
-    if (request->cost == 0 || out == NULL)
-        return decision_refuse(request->rule, out != NULL ? ZERO_COST : NULL_ARGUMENT, out);
-    return request_decide(request, operation, binding, digest, out);
-}
-
-INLINE shmrl_status decide_subject(shmrl_rule *rule, const void *subject, size_t length,
-                                   uint64_t cost, enum operation operation, shmrl_decision *out)
-{
-    const bool locked = rcu_enter();
-    const struct binding *binding = usual_binding(rule);
-    struct digest digest = NO_DIGEST;
-    if (LIKELY(binding != NULL && cost_is_valid(binding, cost) && out != NULL)) {
-        digest = name_subject(binding, binding->keys, subject, length, NULL);
-        const uint64_t coarse_ms = usual_clock(binding);
-        if (LIKELY(digest_is_usable(digest) &&
-                   shortcut_decides(&(struct aim){&binding->own, digest, cost}, operation,
-                                    coarse_ms, out))) {
-            rcu_leave(locked);
-            return SHMRL_OK;
-        }
-    }
-    const shmrl_request request = {
-        .rule = rule, .subject = subject, .length = length, .cost = cost};
-    shmrl_status status = decide_subject_slowly(&request, operation, binding, digest, out);
-    rcu_leave(locked);
-    return status;
-}
-
-FLATTEN shmrl_status shmrl_consume(shmrl_rule *rule, const void *subject, size_t length,
-                                   uint64_t cost, shmrl_decision *out)
-{
-    return decide_subject(rule, subject, length, cost, OPERATION_CONSUME, out);
-}
-
-FLATTEN shmrl_status shmrl_inspect(shmrl_rule *rule, const void *subject, size_t length,
-                                   uint64_t cost, shmrl_decision *out)
-{
-    return decide_subject(rule, subject, length, cost, OPERATION_INSPECT, out);
-}
-
 INLINE shmrl_status decide_request(const shmrl_request *request, enum operation operation,
                                    shmrl_decision *out)
 {
@@ -58,22 +13,71 @@ INLINE shmrl_status decide_request(const shmrl_request *request, enum operation 
     const bool locked = rcu_enter();
     const struct binding *binding = usual_binding(request->rule);
     struct aim aim;
+    const bool is_aimed = aim_at(binding, request, &aim);
+    if (LIKELY(is_aimed))
+        table_prefetch(&binding->table, aim.digest);
     shmrl_status status = SHMRL_OK;
-    if (UNLIKELY(!aim_at(binding, request, &aim) ||
-                 !shortcut_decides(&aim, operation, usual_clock(binding), out)))
+    if (UNLIKELY(!is_aimed || !shortcut_decides_alone(binding, &aim, operation, out)))
         status = request_decide(request, operation, binding, aim.digest, out);
     rcu_leave(locked);
     return status;
 }
 
-FLATTEN shmrl_status shmrl_consume_request(const shmrl_request *request, shmrl_decision *out)
+OUT_OF_LINE FLATTEN shmrl_status shmrl_consume_request(const shmrl_request *request,
+                                                       shmrl_decision *out)
 {
     return decide_request(request, OPERATION_CONSUME, out);
 }
 
-FLATTEN shmrl_status shmrl_inspect_request(const shmrl_request *request, shmrl_decision *out)
+OUT_OF_LINE FLATTEN shmrl_status shmrl_inspect_request(const shmrl_request *request,
+                                                       shmrl_decision *out)
 {
     return decide_request(request, OPERATION_INSPECT, out);
+}
+
+static OUT_OF_LINE shmrl_status decide_as_request(shmrl_rule *rule, const void *subject,
+                                                  size_t length, uint64_t cost, shmrl_decision *out,
+                                                  enum operation operation)
+{
+    if (UNLIKELY(cost == 0))
+        return decision_refuse(rule, out != NULL ? ZERO_COST : NULL_ARGUMENT, out);
+    const shmrl_request request = {
+        .rule = rule, .subject = subject, .length = length, .cost = cost};
+    return operation == OPERATION_CONSUME ? shmrl_consume_request(&request, out)
+                                          : shmrl_inspect_request(&request, out);
+}
+
+/* A request in its simplest form, which does nothing before its prefetch that can be done after. */
+INLINE shmrl_status decide_subject(shmrl_rule *rule, const void *subject, size_t length,
+                                   uint64_t cost, shmrl_decision *out, enum operation operation)
+{
+    const struct binding *binding = rcu_needs_lock() ? NULL : usual_binding(rule);
+    if (UNLIKELY(binding == NULL || !subject_is_plain(binding, subject, length)))
+        return decide_as_request(rule, subject, length, cost, out, operation);
+    const struct aim aim = {
+        &binding->own, digest_of_block(name_plain_subject(binding->keys, subject, length)), cost};
+    table_prefetch(&binding->table, aim.digest);
+    if (UNLIKELY(!cost_is_valid(binding, cost)) || UNLIKELY(out == NULL))
+        return decide_as_request(rule, subject, length, cost, out, operation);
+    if (LIKELY(shortcut_decides_alone(binding, &aim, operation, out)))
+        return SHMRL_OK;
+    const shmrl_request request = {
+        .rule = rule, .subject = subject, .length = length, .cost = cost};
+    const shmrl_status status = request_decide(&request, operation, binding, aim.digest, out);
+    rcu_leave(false);
+    return status;
+}
+
+FLATTEN shmrl_status shmrl_consume(shmrl_rule *rule, const void *subject, size_t length,
+                                   uint64_t cost, shmrl_decision *out)
+{
+    return decide_subject(rule, subject, length, cost, out, OPERATION_CONSUME);
+}
+
+FLATTEN shmrl_status shmrl_inspect(shmrl_rule *rule, const void *subject, size_t length,
+                                   uint64_t cost, shmrl_decision *out)
+{
+    return decide_subject(rule, subject, length, cost, out, OPERATION_INSPECT);
 }
 
 static shmrl_status denial_as_error(shmrl_status status, const shmrl_decision *decision)

@@ -73,14 +73,14 @@ INLINE bool consume_quickly(shmrl_prepared *prepared, uint64_t cost, shmrl_decis
     const struct binding *binding = usual_binding(prepared->request.rule);
     if (UNLIKELY(binding == NULL || !cost_is_valid(binding, cost)))
         return false;
-    const uint64_t coarse_ms = usual_clock(binding);
     const struct word name = word_load(&prepared->name);
     const uint64_t plan = name.high >> PLAN_SHIFT & low_bits(PLAN_BITS);
     if (UNLIKELY(!holds_under(name, binding) || plan > binding->record->plan_count))
         return false;
     const struct aim aim = {plan == 0 ? &binding->own : &binding->plans[plan - 1], digest_in(name),
                             cost};
-    return shortcut_decides(&aim, OPERATION_CONSUME, coarse_ms, out);
+    table_prefetch(&binding->table, aim.digest);
+    return shortcut_decides_alone(binding, &aim, OPERATION_CONSUME, out);
 }
 
 FLATTEN shmrl_status shmrl_consume_prepared(shmrl_prepared *prepared, uint64_t cost,

@@ -32,6 +32,9 @@ struct verdict {
     uint64_t retry_after_ms;
     uint64_t delay_ms;
     uint64_t blocked_ms;
+    /* For this long a token bucket stays in debt and gains no unit. A charge moves the moment when
+     * it is full by the cost alone, so the call would leave the same counter and `remaining`. */
+    uint64_t steady_ticks;
 };
 
 /* What a live counter shows to someone who does not know which numbers it was charged under. */
@@ -63,6 +66,12 @@ bool counter_is_stricter(enum algorithm algorithm, struct counter a, struct coun
                       const struct call *call, struct verdict *verdict);       \
     struct reading prefix##_read(struct counter counter, struct instant now);
 ALGORITHMS(ALGORITHM_FUNCTIONS)
+
+/* Whether use wears off bit by bit, and not all at once. */
+INLINE bool algorithm_is_gradual(enum algorithm algorithm)
+{
+    return algorithm == ALGORITHM_TOKEN_BUCKET || algorithm == ALGORITHM_SLIDING_WINDOW;
+}
 
 /* Describes the problem and returns false. */
 COLD PRINTF(3, 4) bool numbers_refuse(struct numbers_problem *problem, const char *option,

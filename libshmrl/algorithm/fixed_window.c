@@ -24,6 +24,12 @@ void fixed_window_run(const struct numbers *numbers, struct counter *counter,
     const uint64_t block_ms = numbers->are.block_ms;
     uint64_t end_ms = window_end_ms(numbers, *counter, call->now.ms);
     uint64_t count = counter->payload & COUNT_MAX;
+    /* Most calls leave room, and need nothing of what follows. */
+    if (call->operation == OPERATION_CONSUME && LIKELY(count + call->cost < limit)) {
+        verdict_for_window(verdict, limit, count + call->cost, end_ms - call->now.ms);
+        *counter = counter_counting(false, end_ms, count + call->cost);
+        return;
+    }
     bool filled = UNLIKELY((counter->payload & FILLED) != 0) && count >= limit && block_ms > 0;
 
     if (call->operation == OPERATION_PENALTY)

@@ -28,6 +28,12 @@
 #define PACE_SCALE 0x1p-64
 #define FACTOR_SCALE 0x1p-126
 
+/* Whole units, less the ticks by which the last of them has been refilled. */
+struct debt {
+    uint64_t units;
+    uint64_t refilled;
+};
+
 static uint32_t float_bits_at_most(double value)
 {
     float nearest = (float)value;
@@ -84,12 +90,13 @@ static double factor_of(struct counter counter)
 /* Dividing 128 bits is a library call, and most rates never need it. */
 INLINE uint64_t divide(uint128 dividend, uint64_t divisor)
 {
-    return dividend >> 64 == 0 ? (uint64_t)dividend / divisor : (uint64_t)(dividend / divisor);
+    return LIKELY(dividend >> 64 == 0) ? (uint64_t)dividend / divisor
+                                       : (uint64_t)(dividend / divisor);
 }
 
 INLINE uint64_t divide_up(uint128 dividend, uint64_t divisor)
 {
-    return divide(dividend + divisor - 1, divisor);
+    return divide(dividend + (divisor - 1), divisor);
 }
 
 static uint64_t greatest_common_divisor(uint64_t a, uint64_t b)
@@ -124,8 +131,8 @@ bool token_bucket_prepare(struct numbers *numbers, const shmrl_numbers *given,
                               divide((uint128)REFILL_MAX_MS * are->limit, are->window_ms));
     numbers->pace = pace_encode((double)numbers->ticks_per_unit / (double)numbers->ticks_per_us);
     numbers->largest_cost = are->burst;
-    /* Every charge moves the deadline, which takes the precise clock anyway. */
-    numbers->shortest_interval_ms = 0;
+    /* A delay is only as good as the clock. */
+    numbers->shortest_interval_ms = are->delay == SHMRL_DELAY_ON ? 0 : are->window_ms / are->limit;
     numbers->horizon_ms = divide_up(burst_times_window, are->limit) + 1;
     return true;
 }
@@ -157,13 +164,15 @@ static uint64_t round_up_to_whole(double value)
     return whole + (value > (double)whole ? 1 : 0);
 }
 
-static OUT_OF_LINE uint128 debt_at_new_pace(const struct numbers *numbers, struct counter counter,
-                                            struct instant now)
+static COLD struct debt debt_at_new_pace(const struct numbers *numbers, struct counter counter,
+                                         struct instant now)
 {
-    double units = units_owed(counter, now);
-    uint64_t whole = (uint64_t)units;
-    return (uint128)whole * numbers->ticks_per_unit +
-           round_up_to_whole((units - (double)whole) * (double)numbers->ticks_per_unit);
+    const double units = units_owed(counter, now);
+    const uint64_t whole = (uint64_t)units;
+    const uint64_t rest =
+        round_up_to_whole((units - (double)whole) * (double)numbers->ticks_per_unit);
+    return rest == 0 ? (struct debt){whole, 0}
+                     : (struct debt){whole + 1, numbers->ticks_per_unit - rest};
 }
 
 /* Whether these are not the numbers that wrote it, as far as the payload can tell. */
@@ -174,36 +183,55 @@ static bool needs_converting(const struct numbers *numbers, struct counter count
             width_of(numbers->are.burst) > (counter.payload & low_bits(CUT_BITS)) >> FACTOR_BITS);
 }
 
-static uint128 load_debt(const struct numbers *numbers, struct counter counter, struct instant now)
+INLINE uint128 ticks_of(const struct numbers *numbers, struct debt debt)
 {
-    if (counter.phase == PHASE_EMPTY)
-        return 0;
-    if (UNLIKELY(needs_converting(numbers, counter)))
-        return debt_at_new_pace(numbers, counter, now);
-    uint128 until_deadline = (uint128)us_until_deadline(counter, now) * numbers->ticks_per_us;
-    uint128 rounding =
-        (uint128)fraction_of(counter) * (numbers->ticks_per_us * 1000) >> FRACTION_BITS;
-    return until_deadline > rounding ? until_deadline - rounding : 0;
+    return (uint128)debt.units * numbers->ticks_per_unit - debt.refilled;
 }
 
-static struct counter store_debt(const struct numbers *numbers, uint128 debt, struct instant now,
-                                 bool at_limit)
+INLINE uint64_t ms_of(const struct numbers *numbers, struct debt debt)
 {
-    if (debt == 0)
+    return divide_up(ticks_of(numbers, debt), numbers->ticks_per_us * 1000);
+}
+
+INLINE struct debt load_debt(const struct numbers *numbers, struct counter counter,
+                             struct instant now)
+{
+    if (counter.phase == PHASE_EMPTY)
+        return (struct debt){0};
+    if (UNLIKELY(needs_converting(numbers, counter)))
+        return debt_at_new_pace(numbers, counter, now);
+    const uint64_t rounding = (uint64_t)((uint128)(fraction_of(counter) << (64 - FRACTION_BITS)) *
+                                             (numbers->ticks_per_us * 1000) >>
+                                         64);
+    uint128 ticks = 0;
+    if (UNLIKELY(__builtin_sub_overflow(
+            (uint128)us_until_deadline(counter, now) * numbers->ticks_per_us, rounding, &ticks)))
+        return (struct debt){0};
+    const uint64_t units = divide_up(ticks, numbers->ticks_per_unit);
+    return (struct debt){units, units * numbers->ticks_per_unit - (uint64_t)ticks};
+}
+
+INLINE struct counter store_debt(const struct numbers *numbers, struct debt debt,
+                                 struct instant now, uint64_t debt_ms)
+{
+    if (debt.units == 0)
         return (struct counter){0};
     const uint64_t ticks_per_ms = numbers->ticks_per_us * 1000;
-    uint128 ticks = debt + (uint128)now.extra_us * numbers->ticks_per_us;
-    uint64_t whole_ms = divide_up(ticks, ticks_per_ms);
-    uint64_t rounding = whole_ms * ticks_per_ms - (uint64_t)ticks;
-    uint64_t fraction = divide_up((uint128)rounding << FRACTION_BITS, ticks_per_ms);
-    return counter_counting(at_limit, now.ms + whole_ms,
-                            (uint64_t)numbers->pace << FRACTION_BITS | fraction);
+    const uint64_t spare = debt_ms * ticks_per_ms - (uint64_t)ticks_of(numbers, debt);
+    const uint64_t past = now.extra_us * numbers->ticks_per_us;
+    const uint64_t carry = past > spare ? 1 : 0;
+    const uint64_t rounding = spare - past + (-carry & ticks_per_ms);
+    return counter_counting(debt.units == numbers->are.burst, now.ms + debt_ms + carry,
+                            (uint64_t)numbers->pace << FRACTION_BITS |
+                                divide_up((uint128)rounding << FRACTION_BITS, ticks_per_ms));
 }
 
 /* The payload of `after`, with the cut that `before` had or that its debt has just been given. */
-static OUT_OF_LINE uint64_t keep_cut(const struct numbers *numbers, struct counter before,
-                                     uint64_t payload, double excess)
+static COLD uint64_t keep_cut(const struct numbers *numbers, struct counter before,
+                              uint64_t payload, struct debt owed)
 {
+    const double excess = (double)ticks_of(numbers, owed) /
+                          (double)ticks_of(numbers, (struct debt){numbers->are.burst, 0});
     const double factor =
         (excess > 1 ? excess : 1) * (needs_converting(numbers, before) ? 1 : factor_of(before));
     if (!(factor > 1))
@@ -214,47 +242,44 @@ static OUT_OF_LINE uint64_t keep_cut(const struct numbers *numbers, struct count
            cut_encode(factor, numbers->are.burst);
 }
 
-INLINE uint128 min_u128(uint128 a, uint128 b)
-{
-    return a < b ? a : b;
-}
-
 void token_bucket_run(const struct numbers *numbers, struct counter *counter,
                       const struct call *call, struct verdict *verdict)
 {
-    const uint64_t ticks_per_unit = numbers->ticks_per_unit;
-    const uint64_t ticks_per_ms = numbers->ticks_per_us * 1000;
-    const uint128 empty = (uint128)numbers->are.burst * ticks_per_unit;
+    const uint64_t burst = numbers->are.burst;
     const struct counter before = *counter;
-    const uint128 owed = load_debt(numbers, before, call->now);
-    uint128 debt = min_u128(owed, empty);
+    const struct debt owed = load_debt(numbers, before, call->now);
+    const bool is_cut = UNLIKELY(owed.units > burst || (before.payload & IS_CUT) != 0);
+    if (owed.units > 0 && !is_cut && pace_of(before) == numbers->pace)
+        verdict->steady_ticks = numbers->ticks_per_unit - owed.refilled;
 
+    struct debt debt = owed;
     if (call->operation == OPERATION_PENALTY)
-        debt = min_u128(debt + (uint128)call->amount * ticks_per_unit, empty);
+        debt.units = add_up_to(debt.units, call->amount, UINT64_MAX);
+    if (UNLIKELY(debt.units > burst))
+        debt = (struct debt){burst, 0};
     if (call->operation == OPERATION_REWARD)
-        debt -= min_u128((uint128)call->amount * ticks_per_unit, debt);
+        debt = call->amount < debt.units ? (struct debt){debt.units - call->amount, debt.refilled}
+                                         : (struct debt){0};
 
-    uint128 charged = debt + (uint128)call->cost * ticks_per_unit;
-    bool fits = charged <= empty;
+    const bool fits = call->cost <= burst - debt.units;
     verdict->reason = reason_if(fits);
-    if (!fits)
-        verdict->retry_after_ms = divide_up(charged - empty, ticks_per_ms);
-    else if (numbers->are.delay == SHMRL_DELAY_ON)
-        verdict->delay_ms = divide_up(debt, ticks_per_ms);
+    if (UNLIKELY(!fits))
+        verdict->retry_after_ms =
+            ms_of(numbers, (struct debt){call->cost - (burst - debt.units), debt.refilled});
+    else if (UNLIKELY(numbers->are.delay == SHMRL_DELAY_ON))
+        verdict->delay_ms = ms_of(numbers, debt);
     const bool is_charged = fits && call->operation == OPERATION_CONSUME;
     if (is_charged)
-        debt = charged;
+        debt.units += call->cost;
 
-    verdict->remaining = divide(empty - debt, ticks_per_unit);
-    *counter = store_debt(numbers, debt, call->now, verdict->remaining == 0);
-    if (UNLIKELY(owed > empty || (before.payload & IS_CUT) != 0) && !is_charged && debt > 0)
-        counter->payload =
-            keep_cut(numbers, before, counter->payload, (double)owed / (double)empty);
-    verdict->reset_ms = divide_up(debt, ticks_per_ms);
+    verdict->remaining = burst - debt.units;
+    verdict->reset_ms = ms_of(numbers, debt);
+    *counter = store_debt(numbers, debt, call->now, verdict->reset_ms);
+    if (!is_charged && is_cut && debt.units > 0)
+        counter->payload = keep_cut(numbers, before, counter->payload, owed);
     if (!fits && call->operation == OPERATION_CONSUME && numbers->are.block_ms > 0)
-        *counter =
-            counter_blocked(max_u64(counter->deadline_ms, call->now.ms + numbers->are.block_ms),
-                            numbers->are.burst - verdict->remaining);
+        *counter = counter_blocked(
+            max_u64(counter->deadline_ms, call->now.ms + numbers->are.block_ms), debt.units);
 }
 
 struct reading token_bucket_read(struct counter counter, struct instant now)

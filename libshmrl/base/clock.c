@@ -48,7 +48,8 @@ struct instant clock_now(const struct clock *clock)
     if (UNLIKELY(clock->manual_ms != NULL))
         return (struct instant){__atomic_load_n(clock->manual_ms, __ATOMIC_ACQUIRE), 0};
     uint64_t now_ns = (uint64_t)(read_ns(CLOCK_MONOTONIC) - clock->namespace_offset_ns);
-    return (struct instant){now_ns / NS_PER_MS, (uint32_t)(now_ns % NS_PER_MS) / 1000};
+    const uint64_t now_ms = now_ns / NS_PER_MS;
+    return (struct instant){now_ms, (uint32_t)(now_ns / 1000 - now_ms * 1000)};
 }
 
 uint64_t clock_coarse_ms(const struct clock *clock)

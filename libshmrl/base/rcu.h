@@ -41,11 +41,16 @@ INLINE void *rcu_current(struct rcu_link *const *pointer)
     return __atomic_load_n(pointer, __ATOMIC_ACQUIRE);
 }
 
-/* A process with one thread frees nothing until it leaves, so it need not tell liburcu. Pass the
- * result to rcu_leave(). */
+/* A process with one thread frees nothing until it leaves, so it need not tell liburcu. */
+INLINE bool rcu_needs_lock(void)
+{
+    return UNLIKELY(!__libc_single_threaded);
+}
+
+/* Pass the result to rcu_leave(). */
 INLINE bool rcu_enter(void)
 {
-    if (LIKELY(__libc_single_threaded))
+    if (!rcu_needs_lock())
         return false;
     urcu_bp_read_lock();
     return true;

@@ -1,15 +1,18 @@
 /* The heart of a decision: given the state, read the clock, run the algorithm, swap.
  *
- * Whatever sets a deadline goes by the precise clock, read after the state. A process that stalls
- * then fails its swap or acts at a time that was true of that state, and never reopens a window
- * that has passed. */
+ * Whatever sets a deadline from the time goes by the precise clock, read after the state. A process
+ * that stalls then fails its swap or acts at a time that was true of that state, and never reopens
+ * a window that has passed. */
 #ifndef SHMRL_DECISION_ATTEMPT_H
 #define SHMRL_DECISION_ATTEMPT_H
 
 #include "decision/job.h"
 
 /* The coarse clock lags by up to two ticks, and by more if the CPU that keeps it is held up. */
-#define LAG_TICKS 8
+INLINE uint64_t clock_lag_ms(const struct binding *binding)
+{
+    return 8 * binding->clock_tick_ms;
+}
 
 /* Every process maps a level at the same offset within a huge page. */
 INLINE uint64_t state_token(const struct binding *binding, const struct cursor *cursor)
@@ -18,18 +21,37 @@ INLINE uint64_t state_token(const struct binding *binding, const struct cursor *
     return hash_mix(place, cursor->state.low) + cursor->state.high;
 }
 
-/* The coarse clock is good for a call in the middle of a window. One that sets a deadline is
- * decided again on the precise clock. So is a denial whose wait the lag may have pushed past a
- * whole second: it may really be over, or seem longer than the block that has just begun. */
-INLINE bool needs_precise_clock(const struct binding *binding, struct counter before,
-                                struct counter after, const struct verdict *verdict)
+/* Whether a denial that was reached on the coarse clock must be decided again. The lag may have
+ * pushed its wait past a whole second: it may really be over, or seem longer than the block that
+ * has just begun. And where use wears off gradually, a clock that was read before a stall makes the
+ * calls of others since then look like too many. */
+INLINE bool denial_is_doubtful(enum algorithm algorithm, const struct binding *binding,
+                               const struct outcome *outcome)
 {
-    if (after.deadline_ms != before.deadline_ms)
-        return true;
-    return UNLIKELY(verdict->reason != SHMRL_REASON_OK) &&
-           (after.phase != before.phase ||
-            min_u64(verdict->retry_after_ms, verdict->reset_ms) % 1000 <=
-                LAG_TICKS * binding->clock_tick_ms);
+    const struct verdict *verdict = &outcome->verdict;
+    return min_u64(verdict->retry_after_ms, verdict->reset_ms) % 1000 <= clock_lag_ms(binding) ||
+           (algorithm_is_gradual(algorithm) && clock_coarse_ms(&binding->clock) != outcome->now_ms);
+}
+
+/* Runs the algorithm on the coarse clock, and returns whether that is good enough: for a call in
+ * the middle of a window, or on a bucket that is in debt and not about to gain a unit. */
+INLINE bool run_coarsely(enum algorithm algorithm, const struct bound_numbers *numbers,
+                         const struct call *call, struct counter *counter, struct outcome *outcome)
+{
+    const struct counter before = *counter;
+    if (UNLIKELY(!counter_is_live(before, call->now.ms)))
+        return false;
+    outcome->now_ms = call->now.ms;
+    algorithm_run(algorithm, &numbers->numbers, counter, call, &outcome->verdict);
+    const uint64_t lag_ticks =
+        clock_lag_ms(numbers->binding) * 1000 * numbers->numbers.ticks_per_us;
+    if (algorithm == ALGORITHM_TOKEN_BUCKET && before.phase != PHASE_BLOCKED
+            ? UNLIKELY(outcome->verdict.steady_ticks <= lag_ticks)
+            : UNLIKELY(counter->deadline_ms != before.deadline_ms))
+        return false;
+    return LIKELY(outcome->verdict.reason == SHMRL_REASON_OK) ||
+           (counter->phase == before.phase &&
+            !denial_is_doubtful(algorithm, numbers->binding, outcome));
 }
 
 enum access {

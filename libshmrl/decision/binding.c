@@ -39,6 +39,9 @@ static void bind_keys(struct binding *binding)
     const struct rule_record *record = binding->record;
     for (uint32_t index = 0; index < record->key_count; index++)
         bind_key(binding, record->keys[index].bytes, record->keys[index].label, NULL);
+    binding->has_plain_subjects = binding->settings.subject == SUBJECT_TEXT &&
+                                  !binding->has_exemptions &&
+                                  binding->keys[0].subjects.method == METHOD_CMAC_HARDWARE;
     if (binding->has_restored)
         bind_restored_keys(binding, clock_coarse_ms(&binding->clock));
     binding->may_have_twins =

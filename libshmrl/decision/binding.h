@@ -27,8 +27,7 @@ struct bound_numbers {
     const struct binding *binding;
     shortcut *consume;
     shortcut *inspect;
-    shortcut *precisely[2]; /* the same two, for a counter that the coarse clock finds expired */
-    bool coarse_clock;      /* a tick is at most 1% of the shortest interval */
+    bool coarse_clock; /* a tick is at most 1% of the shortest interval */
     struct numbers numbers;
 };
 
@@ -51,12 +50,13 @@ struct binding {
     struct tally *tallies;
     uint32_t shard_count;
     bool has_exemptions;
-    bool is_orphaned;    /* the segment was destroyed or superseded */
-    bool has_restored;   /* of two live counters for a subject, the stricter wins */
-    bool may_have_twins; /* every key must be searched */
-    uint64_t number;     /* no other binding in this process has it */
-    uint64_t edition;    /* a hash of the rule's identity and of its and its plans' numbers */
-    int64_t rank;        /* by phase, then order */
+    bool has_plain_subjects; /* text as it is, for the CPU's own AES, and none of it exempt */
+    bool is_orphaned;        /* the segment was destroyed or superseded */
+    bool has_restored;       /* of two live counters for a subject, the stricter wins */
+    bool may_have_twins;     /* every key must be searched */
+    uint64_t number;         /* no other binding in this process has it */
+    uint64_t edition;        /* a hash of the rule's identity and of its and its plans' numbers */
+    int64_t rank;            /* by phase, then order */
     struct policy_settings policy;
     struct rule_settings settings;
     struct bound_numbers own;

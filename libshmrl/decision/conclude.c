@@ -16,51 +16,72 @@ shmrl_status decision_refuse(const shmrl_rule *rule, const char *cause, shmrl_de
     return fail_invalid("%s", cause);
 }
 
-static void tally(const struct binding *binding, enum tally_kind kind, uint64_t calls)
+static struct tally *own_shard(const struct binding *binding)
+{
+    return tallies_shard(binding->tallies, binding->shard_count);
+}
+
+static void tally(struct tally *shard, enum tally_kind kind, uint64_t calls)
 {
     if (calls > 0)
-        tallies_add(binding->tallies, binding->shard_count, kind, calls);
+        tally_add(shard, kind, calls);
+}
+
+static enum tally_kind kind_of(const shmrl_decision *decision)
+{
+    return decision->reason == SHMRL_REASON_OK ? TALLY_ALLOWED
+           : decision->dry_run                 ? TALLY_DRY_RUN
+                                               : TALLY_DENIED;
+}
+
+struct tally *report_begin(const struct binding *binding, const struct numbers *numbers,
+                           shmrl_decision *out)
+{
+    out->rule = binding->id;
+    out->revision = binding->revision;
+    out->applied = true;
+    out->dry_run = binding->settings.dry_run != 0;
+    out->reason = SHMRL_REASON_OK;
+    out->limit = numbers->are.limit;
+    out->window_ms = numbers->are.window_ms;
+    out->retry_after_ms = out->delay_ms = out->blocked_until_ms = 0;
+    return own_shard(binding);
+}
+
+void report_finish(struct tally *shard, const struct outcome *outcome, uint64_t unix_ms,
+                   uint64_t calls, shmrl_decision *out)
+{
+    const struct verdict *verdict = &outcome->verdict;
+    out->remaining = verdict->remaining;
+    out->reset_ms = verdict->reset_ms;
+    out->reset_at_ms = unix_ms + verdict->reset_ms;
+    out->state = outcome->token;
+    if (UNLIKELY(verdict->blocked_ms > 0))
+        out->blocked_until_ms = unix_ms + verdict->blocked_ms;
+    if (LIKELY(verdict->reason == SHMRL_REASON_OK)) {
+        out->allowed = true;
+        if (UNLIKELY(verdict->delay_ms > 0) && !out->dry_run)
+            out->delay_ms = verdict->delay_ms;
+        tally(shard, TALLY_ALLOWED, calls);
+    } else {
+        out->allowed = out->dry_run;
+        out->reason = out->dry_run ? SHMRL_REASON_DRY_RUN : verdict->reason;
+        out->retry_after_ms = out->dry_run ? 0 : verdict->retry_after_ms;
+        tally(shard, kind_of(out), calls);
+    }
 }
 
 void outcome_report(const struct bound_numbers *numbers, const struct outcome *outcome,
                     uint64_t calls, shmrl_decision *out)
 {
     const struct binding *binding = numbers->binding;
-    const struct verdict *verdict = &outcome->verdict;
-    const bool allowed = verdict->reason == SHMRL_REASON_OK;
-    out->rule = binding->id;
-    out->revision = binding->revision;
-    out->applied = true;
-    out->allowed = allowed;
-    out->dry_run = false;
-    out->reason = verdict->reason;
-    out->limit = numbers->numbers.are.limit;
-    out->window_ms = numbers->numbers.are.window_ms;
-    out->remaining = verdict->remaining;
-    out->reset_ms = verdict->reset_ms;
-    out->retry_after_ms = verdict->retry_after_ms;
-    out->delay_ms = verdict->delay_ms;
-    out->blocked_until_ms = verdict->blocked_ms;
-    out->state = outcome->token;
-
-    const uint64_t unix_ms = clock_unix_ms(&binding->clock, outcome->now_ms);
-    out->reset_at_ms = unix_ms + out->reset_ms;
-    if (UNLIKELY(out->blocked_until_ms > 0))
-        out->blocked_until_ms += unix_ms;
-
-    enum tally_kind kind = allowed ? TALLY_ALLOWED : TALLY_DENIED;
-    if (UNLIKELY(binding->settings.dry_run)) {
-        out->allowed = out->dry_run = true;
-        out->reason = allowed ? SHMRL_REASON_OK : SHMRL_REASON_DRY_RUN;
-        out->retry_after_ms = out->delay_ms = 0;
-        kind = allowed ? TALLY_ALLOWED : TALLY_DRY_RUN;
-    }
-    tally(binding, kind, calls);
+    report_finish(report_begin(binding, &numbers->numbers, out), outcome,
+                  clock_unix_ms(&binding->clock, outcome->now_ms), calls, out);
 }
 
-static bool gives_a_verdict(const struct job *job)
+void decision_count(const struct binding *binding, const shmrl_decision *decision, uint64_t calls)
 {
-    return job->operation == OPERATION_CONSUME || job->operation == OPERATION_INSPECT;
+    tally(own_shard(binding), kind_of(decision), calls);
 }
 
 static uint64_t calls_to_count(const struct job *job)
@@ -79,19 +100,19 @@ static shmrl_status report_without_counter(const struct job *job, shmrl_status s
     out->dry_run = settings->dry_run != 0;
     if (status == SHMRL_OK)
         return SHMRL_OK;
-    tally(job->binding,
+    tally(own_shard(job->binding),
           status == SHMRL_RATE_LIMIT_OPERATION_AMBIGUOUS ? TALLY_AMBIGUOUS : TALLY_UNAVAILABLE,
           calls_to_count(job));
     out->reason = SHMRL_REASON_STORE_ERROR;
-    out->allowed =
-        gives_a_verdict(job) && (out->dry_run || settings->on_store_error == ON_STORE_ERROR_ALLOW);
+    out->allowed = job_gives_a_verdict(job) &&
+                   (out->dry_run || settings->on_store_error == ON_STORE_ERROR_ALLOW);
     return out->allowed ? SHMRL_OK : status;
 }
 
 /* Plain requests come here only when their shortcut has failed. Others have yet to try it. */
 static bool takes_shortcut(const struct job *job, shmrl_decision *out)
 {
-    return !request_is_plain(job->request) && gives_a_verdict(job) && job->calls == 1 &&
+    return !request_is_plain(job->request) && job_gives_a_verdict(job) && job->calls == 1 &&
            shortcut_decides(&(struct aim){job->numbers, job->digest, job->cost}, job->operation,
                             usual_clock(job->binding), out);
 }

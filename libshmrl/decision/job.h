@@ -74,6 +74,11 @@ INLINE bool job_applies(const struct job *job)
     return job->numbers != NULL && digest_is_usable(job->digest);
 }
 
+INLINE bool job_gives_a_verdict(const struct job *job)
+{
+    return job->operation == OPERATION_CONSUME || job->operation == OPERATION_INSPECT;
+}
+
 /* Whether it addresses the counters of a revision that the caller brought. */
 INLINE bool job_has_own_revision(const struct job *job)
 {
@@ -150,6 +155,16 @@ shmrl_status job_decide(struct job *job, shmrl_decision *out);
 /* Fills the decision for an outcome, and counts it `calls` times. */
 void outcome_report(const struct bound_numbers *numbers, const struct outcome *outcome,
                     uint64_t calls, shmrl_decision *out);
+
+/* Its two parts. The first needs no outcome, so it can be done while a slot is being fetched.
+ * `unix_ms` is the outcome's time. */
+struct tally *report_begin(const struct binding *binding, const struct numbers *numbers,
+                           shmrl_decision *out);
+void report_finish(struct tally *shard, const struct outcome *outcome, uint64_t unix_ms,
+                   uint64_t calls, shmrl_decision *out);
+
+/* Counts a counter's decision that many more times. */
+void decision_count(const struct binding *binding, const shmrl_decision *decision, uint64_t calls);
 
 /* The decision for a request that reached no counter. */
 void decision_untouched(const shmrl_rule *rule, bool allowed, shmrl_decision *out);

@@ -8,6 +8,20 @@ static struct counter decide(const struct job *job, struct counter counter, stru
     return job_next_counter(job, counter, now, &outcome->verdict);
 }
 
+static struct counter decide_now(const struct job *job, struct counter before,
+                                 struct outcome *outcome)
+{
+    const struct clock *clock = &job->binding->clock;
+    if (before.phase != PHASE_EMPTY && job->entry == NULL && job_gives_a_verdict(job) &&
+        job->numbers->coarse_clock) {
+        const struct call call = {job->operation, job->cost, 0, {clock_coarse_ms(clock), 0}};
+        struct counter after = before;
+        if (run_coarsely(job->numbers->numbers.algorithm, job->numbers, &call, &after, outcome))
+            return after;
+    }
+    return decide(job, before, clock_now(clock), outcome);
+}
+
 /* Takes the subject's new places and keys. The numbers stay, so that a call which has decided other
  * requests by one policy decides this one by it too. */
 static shmrl_status follow_changes(struct job *job)
@@ -81,8 +95,7 @@ shmrl_status job_run(struct job *job, struct outcome *outcome)
             if (room != ROOM_RESERVED)
                 continue;
         }
-        struct counter after = decide(job, state_counter(location.cursor.state),
-                                      clock_now(&job->binding->clock), outcome);
+        const struct counter after = decide_now(job, state_counter(location.cursor.state), outcome);
         enum access access = job->read_only     ? ACCESS_READ
                              : location.key > 0 ? ACCESS_WRITE_OLD_KEY
                                                 : ACCESS_WRITE;

@@ -94,6 +94,8 @@ static OUT_OF_LINE FLATTEN struct digest name_address_text(const struct binding 
 struct digest name_subject(const struct binding *binding, const struct bound_key *key,
                            const void *subject, size_t length, const struct sockaddr *client)
 {
+    if (LIKELY(subject_is_plain(binding, subject, length)))
+        return digest_of_block(name_plain_subject(key, subject, length));
     if (UNLIKELY(subject == NULL || length - 1 >= SHMRL_SUBJECT_MAX))
         return name_client(binding, key, subject, length, client);
     if (binding->settings.subject == SUBJECT_ADDRESS)

@@ -20,6 +20,18 @@ INLINE bool digest_is_usable(struct digest digest)
 struct digest name_subject(const struct binding *binding, const struct bound_key *key,
                            const void *subject, size_t length, const struct sockaddr *client);
 
+/* Whether name_subject() comes down to name_plain_subject(), which calls nothing. */
+INLINE bool subject_is_plain(const struct binding *binding, const void *subject, size_t length)
+{
+    return binding->has_plain_subjects && subject != NULL && length - 1 < SHMRL_SUBJECT_MAX;
+}
+
+INLINE block name_plain_subject(const struct bound_key *key, const void *subject, size_t length)
+{
+    ASSUME(key->subjects.method == METHOD_CMAC_HARDWARE);
+    return digest_bytes(&key->subjects, subject, length, false);
+}
+
 /* The same subject's counter under a revision that the caller brought. */
 struct digest name_revision(const struct bound_key *key, struct digest digest,
                             const char *revision);

@@ -34,14 +34,17 @@ struct aim {
     uint64_t cost;
 };
 
+/* Whether it goes by numbers that the policy has. */
 INLINE bool request_is_plain(const shmrl_request *request)
 {
-    return ((uintptr_t)request->plan | (uintptr_t)request->numbers | (uintptr_t)request->revision |
-            request->unlimited) == 0;
+    return ((uintptr_t)request->numbers | (uintptr_t)request->revision | request->unlimited) == 0;
 }
 
-/* Leaves the aim without numbers unless the request is valid and goes by the rule's own. `binding`
- * may be NULL. */
+/* NULL for a plan that is unknown or unlimited. */
+const struct bound_numbers *planned_numbers(const struct binding *binding, const char *plan);
+
+/* Leaves the aim without numbers unless the request is plain and valid, and the rule applies.
+ * `binding` may be NULL. */
 INLINE bool aim_at(const struct binding *binding, const shmrl_request *request, struct aim *aim)
 {
     *aim = (struct aim){NULL, NO_DIGEST, request->cost};
@@ -51,8 +54,10 @@ INLINE bool aim_at(const struct binding *binding, const shmrl_request *request, 
     aim->cost = request->cost != 0 ? request->cost : binding->settings.cost;
     aim->digest =
         name_subject(binding, binding->keys, request->subject, request->length, request->address);
-    aim->numbers = digest_is_usable(aim->digest) ? &binding->own : NULL;
-    return digest_is_usable(aim->digest);
+    if (LIKELY(digest_is_usable(aim->digest)))
+        aim->numbers =
+            LIKELY(request->plan == NULL) ? &binding->own : planned_numbers(binding, request->plan);
+    return aim->numbers != NULL;
 }
 
 INLINE bool shortcut_decides(const struct aim *aim, enum operation operation, uint64_t coarse_ms,
@@ -62,6 +67,12 @@ INLINE bool shortcut_decides(const struct aim *aim, enum operation operation, ui
         operation == OPERATION_CONSUME ? aim->numbers->consume : aim->numbers->inspect;
     return decide(aim->numbers, aim->digest, aim->cost, coarse_ms, out);
 }
+
+/* The same for a call with no others beside it, just after its table_prefetch(). It does all that
+ * it can before it waits for those lines. From that wait to the next call's prefetch there are then
+ * few enough instructions, about 200, for the CPU to overlap the two trips to memory. */
+bool shortcut_decides_alone(const struct binding *binding, const struct aim *aim,
+                            enum operation operation, shmrl_decision *out);
 
 /* The long way, from as far as the caller got: `binding` may be NULL, and the digest unknown. */
 shmrl_status request_decide(const shmrl_request *request, enum operation operation,

@@ -179,7 +179,10 @@ struct tally *segment_tallies(const struct segment *segment, uint32_t index);
 /* Allocates and zeroes them for a new rule. */
 shmrl_status tallies_start(struct segment *segment, uint32_t index);
 
-void tallies_add(struct tally *tallies, uint32_t shard_count, enum tally_kind kind, uint64_t calls);
+/* The shard of the CPU that asks. */
+struct tally *tallies_shard(struct tally *tallies, uint32_t shard_count);
+
+void tally_add(struct tally *shard, enum tally_kind kind, uint64_t calls);
 uint64_t tallies_sum(const struct tally *tallies, uint32_t shard_count, enum tally_kind kind);
 
 #endif

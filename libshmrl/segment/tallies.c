@@ -39,11 +39,15 @@ static uint32_t current_cpu(void)
     return (uint32_t)sched_getcpu();
 }
 
-/* The add is atomic because a thread may be preempted or moved after it has asked for its CPU. */
-void tallies_add(struct tally *tallies, uint32_t shard_count, enum tally_kind kind, uint64_t calls)
+struct tally *tallies_shard(struct tally *tallies, uint32_t shard_count)
 {
-    uint32_t shard = current_cpu() & (shard_count - 1);
-    __atomic_fetch_add(&tallies[shard].counts[kind], calls, __ATOMIC_RELAXED);
+    return &tallies[current_cpu() & (shard_count - 1)];
+}
+
+/* The add is atomic because a thread may be preempted or moved after it has asked for its CPU. */
+void tally_add(struct tally *shard, enum tally_kind kind, uint64_t calls)
+{
+    __atomic_fetch_add(&shard->counts[kind], calls, __ATOMIC_RELAXED);
 }
 
 uint64_t tallies_sum(const struct tally *tallies, uint32_t shard_count, enum tally_kind kind)

@@ -8,13 +8,16 @@ uint64_t table_capacity(const struct table *table)
     return capacity;
 }
 
+/* It ignores the rare digest whose second home is moved. */
 void table_prefetch(const struct table *table, struct digest digest)
 {
-    for (uint32_t index = 0; index < table->level_count; index++) {
-        struct homes homes = level_homes(&table->levels[index], digest);
-        __builtin_prefetch(homes.lines[0]);
-        __builtin_prefetch(homes.lines[1]);
-    }
+    const struct level *level = table->levels + table->level_count;
+    do {
+        level--;
+        __builtin_prefetch((char *)level->slots + level_offset(level, (uint32_t)digest.low));
+        __builtin_prefetch((char *)level->slots +
+                           level_offset(level, (uint32_t)(digest.low >> 32)));
+    } while (level != table->levels);
 }
 
 INLINE bool may_be_named(const struct slot *slot, struct digest digest)
@@ -22,19 +25,19 @@ INLINE bool may_be_named(const struct slot *slot, struct digest digest)
     return load_acquire(&slot->name.low) == digest.low;
 }
 
-/* Which home slot holds a subject is a coin toss, so a branch would be mispredicted. Compilers make
- * one all the same, given the choice. */
-INLINE struct slot *prefer_if_named(struct slot *so_far, struct slot *slot, struct digest digest)
+/* Which slot it is, is a coin toss, and yet branches are faster than selecting it. They wait for
+ * one line only. And until the address of a swap is known the CPU holds back later loads, so that
+ * it could not begin to fetch the next call's lines. */
+INLINE bool find_home_slot(const struct level *level, struct digest digest, struct slot **out)
 {
-#if defined(__x86_64__) && !defined(UNDER_TSAN)
-    __asm__("cmp %[digest], %[name]; cmove %[slot], %[chosen]"
-            : [chosen] "+r"(so_far)
-            : [digest] "r"(digest.low), [name] "m"(slot->name.low), [slot] "r"(slot)
-            : "cc");
-    return so_far;
-#else
-    return may_be_named(slot, digest) ? slot : so_far;
-#endif
+    const struct homes homes = level_homes(level, digest);
+#pragma GCC unroll 4
+    for (uint32_t place = 0; place < 2 * LINE_SLOTS; place++) {
+        *out = homes.lines[place / LINE_SLOTS] + place % LINE_SLOTS;
+        if (may_be_named(*out, digest))
+            return true;
+    }
+    return false;
 }
 
 INLINE bool holds_counter(struct slot *slot, struct digest digest, struct cursor *out)
@@ -43,18 +46,14 @@ INLINE bool holds_counter(struct slot *slot, struct digest digest, struct cursor
     return LIKELY(cursor_is_named(out, digest)) && LIKELY(cursor_is_committed(out));
 }
 
+/* The newest level first, since a counter that moves there leaves its old name behind. */
 bool table_find_at_home(const struct table *table, struct digest digest, struct cursor *out)
 {
-    struct homes homes = level_homes(&table->levels[0], digest);
-    struct slot *slot = homes.lines[0];
-    for (uint32_t next = 1;; next++) {
-        slot = prefer_if_named(slot, homes.lines[0] + 1, digest);
-        slot = prefer_if_named(slot, homes.lines[1], digest);
-        slot = prefer_if_named(slot, homes.lines[1] + 1, digest);
-        if (LIKELY(next == table->level_count))
-            break;
-        homes = level_homes(&table->levels[next], digest);
-        slot = prefer_if_named(slot, homes.lines[0], digest);
+    struct slot *slot = NULL;
+    for (const struct level *level = table_newest(table); !find_home_slot(level, digest, &slot);
+         level--) {
+        if (level == table->levels)
+            return false;
     }
     return holds_counter(slot, digest, out);
 }
@@ -104,8 +103,6 @@ static OUT_OF_LINE struct slot *search(const struct table *table, struct digest 
 
 bool table_find_committed(const struct table *table, struct digest digest, struct cursor *out)
 {
-    if (LIKELY(table_find_at_home(table, digest, out)))
-        return true;
     struct slot *slot = search(table, digest);
     return slot != NULL && holds_counter(slot, digest, out);
 }

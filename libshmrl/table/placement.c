@@ -5,7 +5,7 @@
 #define CROWDED_BUCKET 6
 #define SAMPLE_SLOTS 4096
 
-static bool seems_taken(const struct slot *slot, uint64_t now_ms)
+INLINE bool seems_taken(const struct slot *slot, uint64_t now_ms)
 {
     const struct cursor glance = slot_glance(slot);
     bool committed = cursor_is_committed(&glance);

@@ -84,7 +84,8 @@ INLINE bool digest_equal(struct digest a, struct digest b)
 
 INLINE bool cursor_is_named(const struct cursor *cursor, struct digest digest)
 {
-    return digest_equal(cursor_digest(cursor), digest) && cursor_is_owned(cursor);
+    const struct digest named = cursor_digest(cursor);
+    return named.low == digest.low && named.high == digest.high && cursor_is_owned(cursor);
 }
 
 INLINE uint32_t cursor_label(const struct cursor *cursor)

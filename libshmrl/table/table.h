@@ -12,6 +12,7 @@
 #define BUCKET_LINES 4
 #define BUCKET_SLOTS (BUCKET_LINES * LINE_SLOTS)
 #define LINE_BYTES (LINE_SLOTS * sizeof(struct slot))
+#define BUCKET_BYTES (BUCKET_LINES * LINE_BYTES)
 
 /* A level is meant to be half full, so its lines are also its capacity in counters. */
 struct level {
@@ -28,13 +29,25 @@ struct homes {
     struct slot *lines[2];
 };
 
+/* The offset of some byte in the line that half of a digest's low word chooses. */
+INLINE uint64_t level_offset(const struct level *level, uint32_t half)
+{
+    return half * level->line_count / ((UINT64_C(1) << 32) / LINE_BYTES);
+}
+
+INLINE struct slot *level_line(const struct level *level, uint64_t offset)
+{
+    return (void *)((char *)level->slots + offset / LINE_BYTES * LINE_BYTES);
+}
+
 INLINE struct homes level_homes(const struct level *level, struct digest digest)
 {
-    uint64_t first = (digest.low & UINT32_MAX) * level->line_count >> 32;
-    uint64_t second = (digest.low >> 32) * level->line_count >> 32;
-    if (UNLIKELY((first ^ second) < BUCKET_LINES))
-        second = second >= BUCKET_LINES ? second - BUCKET_LINES : level->line_count - 1 - second;
-    return (struct homes){{level->slots + first * LINE_SLOTS, level->slots + second * LINE_SLOTS}};
+    const uint64_t first = level_offset(level, (uint32_t)digest.low);
+    uint64_t second = level_offset(level, (uint32_t)(digest.low >> 32));
+    if (UNLIKELY((first ^ second) < BUCKET_BYTES))
+        second = second >= BUCKET_BYTES ? second - BUCKET_BYTES
+                                        : level->line_count * LINE_BYTES - 1 - second;
+    return (struct homes){{level_line(level, first), level_line(level, second)}};
 }
 
 /* Levels start on a page, so a bucket is aligned to its size. */
@@ -60,7 +73,7 @@ void table_prefetch(const struct table *table, struct digest digest);
 /* Looks for a committed counter in the home lines only, so a miss proves nothing. */
 bool table_find_at_home(const struct table *table, struct digest digest, struct cursor *out);
 
-/* Looks at home first, then everywhere. The counter may have expired. */
+/* Looks everywhere. The counter may have expired. */
 bool table_find_committed(const struct table *table, struct digest digest, struct cursor *out);
 
 /* Looks everywhere. Gives a committed counter, expired or not, or failing that a reservation. */

@@ -32,6 +32,10 @@ START_TEST(entries_for_one_counter_are_summed_and_denied_together)
     assert_decision(results[1].decision, LIMITED, 0);
     assert_decision(results[2].decision, OK, 6);
     assert_decision(inspect("api", "B"), OK, 6);
+    assert_ok(batch("api", ENTRY("B"), ENTRY("B"), ENTRY("B")));
+    assert_decision(results[2].decision, OK, 3);
+    ck_assert_uint_eq(statistic("allowed", "api", NULL), 5);
+    ck_assert_uint_eq(statistic("denied", "api", NULL), 2);
 }
 END_TEST
 
