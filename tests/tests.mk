@@ -44,7 +44,8 @@ needed-by-scripts: all
 
 test: ## install the packages that the tests need, then run them all
 	@tools/packages.sh test
-	@$(MAKE) --no-print-directory check
+	@echo Building
+	@$(MAKE) --no-print-directory --silent check
 
 # A sanitizer calls dlopen() in the library's stead, and so does not search its run path.
 TEST_ENVIRONMENT = $(if $(SANITIZE),LD_LIBRARY_PATH='$(abspath $(BUILD))/lib') BUILD='$(abspath $(BUILD))' \
