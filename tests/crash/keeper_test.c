@@ -32,6 +32,15 @@ struct scenario {
     uint64_t steps;
 };
 
+/* Takes the C library's place. A kill loses nothing that was written, and the disk would double the
+ * time of this test. */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+int fsync(int descriptor)
+{
+    (void)descriptor;
+    return 0;
+}
+
 static void expire_counters(struct trial *trial)
 {
     charge_subjects(test_rule(trial->worker, "brief"), 0, trial->third);
