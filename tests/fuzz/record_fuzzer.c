@@ -9,9 +9,8 @@ static shmrl_policy *policy;
 
 static struct fuzz_answer answer_with(shmrl_store_result result, enum phase phase)
 {
-    struct fuzz_answer answer = {.now_us = FUZZ_START_MS * 1000,
-                                 .result = (uint8_t)result,
-                                 .name = "a:00000000:0123456789abcdef0123"};
+    struct fuzz_answer answer = {
+        .now_us = FUZZ_START_MS * 1000, .result = (uint8_t)result, .name = "0123456789abcdef0123"};
     const struct stored_change change = {
         {phase, FUZZ_START_MS + 900, 1}, .operation_id = 1, .now_us = answer.now_us};
     shmrl_record record;

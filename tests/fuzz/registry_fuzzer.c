@@ -5,6 +5,8 @@
 #include "decision/limiter.h"
 
 static shmrl_policy *policy;
+/* It shares no rule with the first, whose pinned revision an input may have given other numbers. */
+static shmrl_policy *fresh_policy;
 
 static void seed_from(const shmrl_policy *source)
 {
@@ -26,6 +28,7 @@ static void seed_from_text(const char *text)
 void fuzz_start(void)
 {
     policy = fuzz_policy(fuzz_policy_text);
+    fresh_policy = fuzz_policy("segment: {capacity: 8}\nrules: {fresh: {limit: 1, window: 1s}}");
     seed_from(policy);
     seed_from_text("segment: {capacity: 8}\nkeyrings: {default: {keys: {k: {env: KEY}}}}\n"
                    "stores: {s: {provider: scripted, namespace: n}}\n"
@@ -42,7 +45,7 @@ static void follow(const struct registry *registry)
     segment_detach(segment);
     fuzz_exercise(limiter);
     (void)fuzz_succeeded(shmrl_update(limiter, policy, NULL));
-    expect(shmrl_update(limiter, policy, &(shmrl_apply_options){.force = true}) == SHMRL_OK);
+    expect(shmrl_update(limiter, fresh_policy, &(shmrl_apply_options){.force = true}) == SHMRL_OK);
     shmrl_close(limiter);
 }
 

@@ -30,5 +30,5 @@ fi
 echo "FAIL ${fuzzer##*/}"
 grep -v '^#[0-9]' "$log" || true
 [[ ! -e $SHMRL_FUZZ_DIRECTORY/failure ]] || printf '%s\n' "$(<"$SHMRL_FUZZ_DIRECTORY/failure")"
-echo "To run that input again: $0 $fuzzer $fuzzer.KIND-HASH"
+sed -n "s|.*Test unit written to |To run that input again: $0 $fuzzer |p" "$log"
 exit 1

@@ -76,6 +76,7 @@ static const struct size {
     {"stores: {?}\n" RULE, "s#: {provider: redis, own_connection: on}, ", 8, "may have 8"},
     {IN_LENT_STORE("key_prefix: ?"), "a", 128, "128"},
     {IN_STORE("url: 'redis://:?@127.0.0.1'"), "a", 4095 - sizeof "redis://:@127.0.0.1" + 1, "4095"},
+    {IN_STORE("cluster: true, url: 'redis://?127.0.0.1'"), "127.0.0.1:1#,", 7, "8 hosts"},
     {"stores: {s: {provider: sqlite, path: /?}}\n" RULE, "a", 4094, "4095"},
     {RULE "\n?", "\n", (4 << 20) - sizeof RULE, "4 MiB"},
 };
