@@ -4,7 +4,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-int madvise(void *start, size_t length, int advice)
+int populate(void *start, size_t length, int advice) __asm__("madvise");
+
+int populate(void *start, size_t length, int advice)
 {
     if (advice != MADV_POPULATE_WRITE)
         return (int)syscall(SYS_madvise, start, length, advice);
