@@ -58,7 +58,8 @@ typedef enum shmrl_store_result {
 
 /* The guarded add, which decides in one round trip. It alone looks inside a record, which is
  * little-endian 64-bit words: `deadline_ms`, `marks`, `fence_ms`, then one to eight writes, the
- * newest first, each `operation_id`, `at_us`, `count`. With `now` in whole milliseconds, atomically:
+ * newest first, each `operation_id`, `at_us`, `count`. With `now` in whole milliseconds,
+ * atomically:
  *
  *     conflict unless earliest_ms <= now <= latest_ms
  *     conflict if there is a record, and its size is impossible or its fence_ms >= latest_ms
@@ -113,7 +114,7 @@ struct shmrl_store_call {
 
     /* The answer. A load, an add and any conflict set `found`, to what the store held before the
      * call, and `now_us`, to the store's Unix time when it looked. Of a value that is too long to
-     * be a record, keep the start. */
+     * be a record, keep the start. An add that is done may leave out all writes but the newest. */
     shmrl_store_result result;
     shmrl_record found;
     uint64_t now_us;

@@ -121,9 +121,11 @@ static bool add_agrees(struct run *run, const shmrl_store_add *add, uint64_t sim
     request.call.add = *add;
     request.call.simulated_us = simulated_us;
     request_send(run, &request);
-    const shmrl_record before = *held;
+    shmrl_record before = *held;
     const bool is_done =
         model(&before, &request.call, simulated_us != 0 ? simulated_us : request.call.now_us, held);
+    if (is_done && before.size > 0 && request.call.found.size == HEAD_SIZE + WRITE_SIZE)
+        before.size = HEAD_SIZE + WRITE_SIZE;
     (void)snprintf(afterwards, sizeof afterwards, "a load after %s", what);
     return request_ended(run, &request, is_done ? SHMRL_STORE_DONE : SHMRL_STORE_CONFLICT, &before,
                          what) &&

@@ -22,6 +22,7 @@ struct redis_connection {
     bool knows_script;
     /* For its node. */
     bool taken;
+    uint64_t taken_us;
     int descriptor;
     ino_t inode;
     struct redis_connection *next_free;

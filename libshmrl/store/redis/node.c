@@ -4,6 +4,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* A connection that was asked and answered this recently is not checked. No check could see a close
+ * that is still crossing the network, which takes about as long. */
+enum { IDLE_US = 200 };
+
 /* Connections are handed to waiters in turn, so that none starves while others come and go. */
 struct redis_waiter {
     pthread_cond_t served;
@@ -137,7 +141,10 @@ struct redis_connection *redis_node_take(struct redis_node *node, struct redis_a
     }
 
     /* A write that met a closed connection could not be told from one whose reply was lost. */
-    if (connection->context != NULL && !redis_connection_is_quiet(connection))
+    uint64_t now_us = redis_now_us();
+    bool was_idle = now_us - connection->taken_us > IDLE_US;
+    connection->taken_us = now_us;
+    if (connection->context != NULL && was_idle && !redis_connection_is_quiet(connection))
         redis_connection_close(connection);
     if (connection->context != NULL ||
         redis_dial(connection, node->access, node->resolver, attempt))

@@ -43,6 +43,8 @@ if action == ADD then
         else
             result = redis.pcall('SET', key, record, 'PX', ARGV[2])
         end
+        -- Lua hashes every byte of a string, and the older writes are not needed.
+        if size > 0 and result.ok then return struct.pack('<xI8c48', now_us, found) end
     end
 elseif action == LOAD then
     result = true
