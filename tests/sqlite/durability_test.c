@@ -109,7 +109,6 @@ END_TEST
 static void charge_batch_and_vanish(void *site, unsigned worker)
 {
     assert_ok(site_batch(site, worker * 1000, 1000));
-    _exit(0);
 }
 
 /* Each one recovers the log, and so forgets how much of it was checkpointed. */
