@@ -17,7 +17,7 @@ local size = #found
 if size > RECORD_MAX then found = found:sub(1, RECORD_MAX) end
 
 -- The one change comes last, so an error means that nothing has changed.
-local result
+local conflict = 1
 if action == ADD then
     local deadline_ms, count, earlier, live = now + lifetime_ms, amount, '', false
     local fits = earliest_ms <= now and now <= latest_ms
@@ -39,22 +39,22 @@ if action == ADD then
         local record = struct.pack('<I8I8I8c8I8I8', deadline_ms,
             count == most and marks_at_most or marks, fence_ms, id, now_us, count) .. earlier
         if live then
-            result = redis.pcall('SET', key, record, 'KEEPTTL')
+            redis.call('SET', key, record, 'KEEPTTL')
         else
-            result = redis.pcall('SET', key, record, 'PX', ARGV[2])
+            redis.call('SET', key, record, 'PX', ARGV[2])
         end
         -- Lua hashes every byte of a string, and the older writes are not needed.
-        if size > 0 and result.ok then return struct.pack('<xI8c48', now_us, found) end
+        if size > 0 then return struct.pack('<xI8c48', now_us, found) end
+        conflict = 0
     end
 elseif action == LOAD then
-    result = true
+    conflict = 0
 elseif found == ARGV[3] and now <= latest_ms then
-    found = ''
+    conflict, found = 0, ''
     if action == WRITE then
-        result = redis.pcall('SET', key, ARGV[4], 'PX', ARGV[2])
+        redis.call('SET', key, ARGV[4], 'PX', ARGV[2])
     else
-        result = redis.pcall('DEL', key)
+        redis.call('DEL', key)
     end
 end
-if type(result) == 'table' and result.err then return result end
-return struct.pack('<BI8', result and 0 or 1, now_us) .. found
+return struct.pack('<BI8', conflict, now_us) .. found

@@ -93,7 +93,10 @@ static bool read_target(const char *text, struct redis_address *target)
 void redis_read_refusal(const redisReply *reply, struct redis_refusal *refusal)
 {
     size_t row = 0;
-    while (strncmp(reply->str, refusals[row].start, strlen(refusals[row].start)) != 0 ||
+    /* Redis 6 quotes the error of a script's command at the end of its own. */
+    const char *quoted = strstr(reply->str, "@user_script") ? strstr(reply->str, ": -") : NULL;
+    const char *code = quoted != NULL ? quoted + strlen(": -") : reply->str;
+    while (strncmp(code, refusals[row].start, strlen(refusals[row].start)) != 0 ||
            strstr(reply->str, refusals[row].part) == NULL)
         row++;
     refusal->kind = refusals[row].kind;
