@@ -15,7 +15,7 @@ stage() {
 # build_and_run shared|static COMPILER [OPTION...]
 build_and_run() {
     local flags
-    stage install
+    stage install-library
     if [[ $1 == static ]]; then
         rm "$libdir"/libshmrl.so*
         read -ra flags < <(pkg-config --static --cflags --libs shmrl)
@@ -43,9 +43,9 @@ defined_names() {
 }
 
 test_exactly_the_headers_functions_are_exported() {
-    stage install
+    stage install-library
     local declared
-    declared=$("${CC:-cc}" -E -P "stage$prefix/include/shmrl.h" | grep -v '^typedef' |
+    declared=$("${CC:-cc}" -E -P "stage$prefix/include/shmrl_provider.h" | grep -v '^typedef' |
         grep -oE 'shmrl_[a-z_]+\(' | tr -d '(' | sort)
     assert_contains "$declared" shmrl_consume
     assert_equal "$(defined_names --dynamic "$libdir/libshmrl.so")" "$declared"
@@ -53,7 +53,7 @@ test_exactly_the_headers_functions_are_exported() {
 }
 
 test_the_library_cannot_print_abort_or_catch_a_signal() {
-    stage install
+    stage install-library
     run nm --dynamic --undefined-only --without-symbol-versions "$libdir/libshmrl.so"
     assert_contains "$output" mmap
     local banned='stdout|stderr|printf|puts|perror|abort|exit|__assert_fail|signal|sigaction'
@@ -67,7 +67,7 @@ test_files_name_the_prefix_and_uninstall_removes_them() {
     assert_contains "$(<"$ROOT/include/shmrl.h")" "\"$(pkg-config --modversion shmrl)\""
     assert_equal "$(find stage ! -type d ! -path "stage$prefix/*")" ''
     stage uninstall
-    assert_equal "$(find stage ! -type d)" ''
+    assert_equal "$(find stage ! -type d -o -name '*shmrl*')" ''
 }
 
 run_tests

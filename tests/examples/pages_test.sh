@@ -11,15 +11,17 @@ provide_keys() {
     sed -i -E 's|(\<file: *"?)[^ ,}"]*/|\1|g' "$1"
     while read -r name; do
         (umask 077 && "$SHMRL" keygen >"${1%/*}/$name")
-    done < <(grep -oP '\bfile: *"?\K[\w.-]+' "$1")
+    done < <(grep -oP '\bfile: *"?\K[\w.-]+' "$1" || true)
     while read -r name; do
         export "$name=$("$SHMRL" keygen)"
-    done < <(grep -oP '\benv: *"?\K\w+' "$1")
+    done < <(grep -oP '\benv: *"?\K\w+' "$1" || true)
 }
 
 # A block is a whole policy if it has `rules:` at its top level. Its file is PAGE/LINE.yaml.
 test_every_whole_policy_passes_check() {
     local page policy checked=0
+    compile_example libshmrl-flatfile.so.0 -shared -fPIC "$ROOT/docs/examples/flatfile.c"
+    export LD_LIBRARY_PATH=$PWD${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
     for page in "$ROOT"/*.md "$ROOT"/docs/*.md; do
         for policy in $(page_blocks "$page" yaml "${page#"$ROOT"/}"); do
             grep -q '^rules:' "$policy" || continue
