@@ -75,5 +75,8 @@ mutant breaker-never-opens store/breaker.c \
     'if (!passage->found_it_open)
         return true;' 'return true;' \
     redis/outage_test one_call_in_each_breaker_period_waits_for_a_silent_redis
+mutant denial-copied-beside-a-twin decision/outside.c \
+    '.is_subjects = true' '.is_subjects = false' \
+    faults/insurance_test a_reset_leaves_nothing_for_the_next_outage
 mutant denial-not-copied decision/outside.c \
     'copy_to_segment(job, &errand->finding, now.ms);' ';' "${torture[@]}"
