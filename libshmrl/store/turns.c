@@ -14,9 +14,9 @@ static uint32_t load_word(const uint32_t *word)
 }
 
 /* Tickets wrap round. */
-static bool is_before(uint32_t ticket, uint32_t other)
+static bool is_before(uint32_t one, uint32_t other)
 {
-    return (int32_t)(ticket - other) < 0;
+    return (int32_t)(one - other) < 0;
 }
 
 /* So that a release wakes few besides the one whose turn it is. */

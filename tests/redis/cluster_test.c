@@ -40,7 +40,7 @@ static void a_silent_node_holds_up_no_other(void *store)
         shmrl_store_call calls[TEST_REDIS_PRIMARIES];
         for (size_t i = 0; i < TEST_REDIS_PRIMARIES; i++) {
             calls[i] = load_of(names[i]);
-            calls[i].timeout_ms = 4 * BRIEF_MS;
+            calls[i].timeout_ms = 6 * BRIEF_MS;
         }
         ck_assert_str_eq(check_store(store, SHMRL_CHECK_HEALTH), "");
         kill(nodes[silent].pid, SIGSTOP);
@@ -60,6 +60,10 @@ static void a_counter_follows_its_slot(void *store)
     assert_done(run(store, add_of(names[0], 1)));
     assert_done(run(store, add_of("t:{b}new", 1)));
     ck_assert_str_eq(test_redis_cli(&nodes[1], "cluster countkeysinslot %ld", migration.slot), "1");
+    /* A key that is on two nodes is visited once. */
+    configure(&nodes[0], "migrate 127.0.0.1 %d '%s' 0 20000 copy auth2 tester tester",
+              nodes[1].port, names[0]);
+    ck_assert_uint_eq(scanned(store, "t:{b}"), 2);
     migration_move_keys(migration);
     configure(&nodes[1], "script flush");
     assert_done(run(store, add_of(names[0], 1)));

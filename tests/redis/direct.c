@@ -1,6 +1,5 @@
 #include "direct.h"
 
-#include <dlfcn.h>
 #include <endian.h>
 #include <search.h>
 #include <stdlib.h>
@@ -8,12 +7,8 @@
 
 const shmrl_provider *provider(void)
 {
-    static const shmrl_provider *found;
-    if (found == NULL) {
-        void *library = dlopen("libshmrl-redis.so.0", RTLD_NOW);
-        require(library != NULL, "%s", dlerror());
-        found = dlsym(library, "shmrl_provider_entry");
-    }
+    const shmrl_provider *found = NULL;
+    require(shmrl_provider_find("redis", &found) == SHMRL_OK, "%s", shmrl_last_error());
     return found;
 }
 

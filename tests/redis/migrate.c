@@ -26,7 +26,7 @@ void migration_move_keys(struct migration migration)
 {
     const char *name;
     while (*(name = test_redis_cli(migration.from, "cluster getkeysinslot %ld 1", migration.slot)))
-        configure(migration.from, "migrate 127.0.0.1 %d '%s' 0 20000 auth2 tester tester",
+        configure(migration.from, "migrate 127.0.0.1 %d '%s' 0 20000 replace auth2 tester tester",
                   migration.to->port, name);
 }
 

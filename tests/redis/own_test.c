@@ -140,6 +140,7 @@ START_TEST(a_store_waits_only_for_the_reply_that_it_is_owed)
     void *store = start(), *other = open_store(.connection = own);
     proxy->next_write = DROP_REQUEST;
     assert_unanswered(run_briefly(store, add_of("t:n", 1)), "timed out");
+    proxy_await(&proxy->mishaps, 1);
     ck_assert_int_eq(redisReconnect(own), REDIS_OK);
     time_out(other);
     proxy_release(proxy);
