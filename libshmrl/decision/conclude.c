@@ -89,8 +89,8 @@ static uint64_t calls_to_count(const struct job *job)
     return job->operation == OPERATION_CONSUME ? job->calls : 0;
 }
 
-static shmrl_status report_without_counter(const struct job *job, shmrl_status status,
-                                           shmrl_decision *out)
+static OUT_OF_LINE shmrl_status report_without_counter(const struct job *job, shmrl_status status,
+                                                       shmrl_decision *out)
 {
     decision_untouched(job->request->rule, status == SHMRL_OK, out);
     if (status == SHMRL_RATE_LIMIT_CONFIGURATION_INVALID)
@@ -150,7 +150,7 @@ static OUT_OF_LINE shmrl_status finish_outside(struct job *job, shmrl_decision *
     return job_finish(job, task.status, &task.outcome, out);
 }
 
-shmrl_status job_decide(struct job *job, shmrl_decision *out)
+OUT_OF_LINE FLATTEN shmrl_status job_decide(struct job *job, shmrl_decision *out)
 {
     shmrl_status status = SHMRL_OK;
     if (!job_begin(job, out, &status))

@@ -12,13 +12,10 @@
 #define FULL_PER_MILLE 530
 
 /* Grows a step at a time, starting early enough that no insert has to wait for a whole level. */
-static void grow_ahead(const struct job *job, bool crowded, uint64_t now_ms)
+static OUT_OF_LINE void grow_ahead(const struct job *job, bool under_way, uint64_t now_ms)
 {
     const struct binding *binding = job->binding;
     const struct table *table = &binding->table;
-    bool under_way = growth_is_under_way(binding->segment, table);
-    if (!under_way && !(crowded && job->digest.high % SAMPLE_ONE_IN == 0))
-        return;
     uint64_t lines = growth_next_lines(table, binding->policy.max_capacity);
     if (lines > 0 && (under_way || level_sample_fill(table_newest(table), job->digest.low, now_ms) >
                                        FULL_PER_MILLE))
@@ -55,8 +52,11 @@ enum room job_reserve(const struct job *job, struct cursor *out)
         bool crowded = false;
         enum placement placement =
             level_reserve(&binding->table.levels[index], job->digest, label, now_ms, out, &crowded);
-        if (index + 1 == binding->table.level_count)
-            grow_ahead(job, crowded, now_ms);
+        if (index + 1 == binding->table.level_count) {
+            const bool under_way = growth_is_under_way(binding->segment, &binding->table);
+            if (under_way || (crowded && job->digest.high % SAMPLE_ONE_IN == 0))
+                grow_ahead(job, under_way, now_ms);
+        }
         if (placement != PLACEMENT_FULL)
             return placement == PLACEMENT_RESERVED ? ROOM_RESERVED : ROOM_LOOK_AGAIN;
     }

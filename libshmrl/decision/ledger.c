@@ -8,23 +8,25 @@ static struct counter decide(const struct job *job, struct counter counter, stru
     return job_next_counter(job, counter, now, &outcome->verdict);
 }
 
-static struct counter decide_now(const struct job *job, struct counter before,
-                                 struct outcome *outcome)
+/* Leaves the counter as it is if the coarse clock is not good enough. */
+static bool decides_coarsely(const struct job *job, struct counter *counter,
+                             struct outcome *outcome)
 {
-    const struct clock *clock = &job->binding->clock;
-    if (before.phase != PHASE_EMPTY && job->entry == NULL && job_gives_a_verdict(job) &&
-        job->numbers->coarse_clock) {
-        const struct call call = {job->operation, job->cost, 0, {clock_coarse_ms(clock), 0}};
-        struct counter after = before;
-        if (run_coarsely(job->numbers->numbers.algorithm, job->numbers, &call, &after, outcome))
-            return after;
-    }
-    return decide(job, before, clock_now(clock), outcome);
+    if (counter->phase == PHASE_EMPTY || job->entry != NULL || !job_gives_a_verdict(job) ||
+        !job->numbers->coarse_clock)
+        return false;
+    const struct call call = {
+        job->operation, job->cost, 0, {clock_coarse_ms(&job->binding->clock), 0}};
+    struct counter after = *counter;
+    if (!run_coarsely(job->numbers->numbers.algorithm, job->numbers, &call, &after, outcome))
+        return false;
+    *counter = after;
+    return true;
 }
 
 /* Takes the subject's new places and keys. The numbers stay, so that a call which has decided other
  * requests by one policy decides this one by it too. */
-static shmrl_status follow_changes(struct job *job)
+static COLD shmrl_status follow_changes(struct job *job)
 {
     const struct binding *old = job->binding;
     shmrl_status status = binding_get(job->request->rule, &job->binding);
@@ -71,7 +73,7 @@ static void keep_restored_key(const struct binding *binding, const struct bound_
     (void)raise_to(&binding->tallies->restored_until_ms, deadline_ms + RESTORED_SLACK_MS);
 }
 
-shmrl_status job_run(struct job *job, struct outcome *outcome)
+OUT_OF_LINE FLATTEN shmrl_status job_run(struct job *job, struct outcome *outcome)
 {
     for (enum room room = ROOM_LOOK_AGAIN;;) {
         struct location location;
@@ -95,7 +97,9 @@ shmrl_status job_run(struct job *job, struct outcome *outcome)
             if (room != ROOM_RESERVED)
                 continue;
         }
-        const struct counter after = decide_now(job, state_counter(location.cursor.state), outcome);
+        struct counter after = state_counter(location.cursor.state);
+        if (!decides_coarsely(job, &after, outcome))
+            after = decide(job, after, clock_now(&job->binding->clock), outcome);
         enum access access = job->read_only     ? ACCESS_READ
                              : location.key > 0 ? ACCESS_WRITE_OLD_KEY
                                                 : ACCESS_WRITE;

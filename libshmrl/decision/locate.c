@@ -5,8 +5,8 @@ enum twins { TWINS_GONE, TWINS_BOTH_LIVE };
 
 /* An expired twin goes, and so does the laxer one after a restore. Live ones were read at different
  * moments, so the first is read again to see that they overlapped. */
-static enum twins judge_twins(const struct binding *binding, struct cursor *first,
-                              struct cursor *second)
+static COLD enum twins judge_twins(const struct binding *binding, struct cursor *first,
+                                   struct cursor *second)
 {
     const struct instant now = clock_now(&binding->clock);
     const struct counter a = state_counter(first->state);

@@ -68,7 +68,7 @@ static shmrl_status run_pin(const struct job *job, const struct pin *pin, struct
     return entry_run(job->request->rule, &pin->entry, pin_digest(job), job->read_only, outcome);
 }
 
-shmrl_status job_pin(const struct job *job)
+OUT_OF_LINE shmrl_status job_pin(const struct job *job)
 {
     struct revision *revision = job->brought_revision;
     const struct binding *binding = job->binding;

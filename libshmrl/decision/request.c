@@ -17,7 +17,7 @@ static shmrl_status bring_numbers(struct job *job, const struct plan_record *pla
     return SHMRL_OK;
 }
 
-shmrl_status job_use_revision(struct job *job, const char *name)
+OUT_OF_LINE shmrl_status job_use_revision(struct job *job, const char *name)
 {
     shmrl_rule *rule = job->request->rule;
     if (!identifier_is_valid(name))
@@ -74,7 +74,8 @@ shmrl_status job_bind(struct job *job)
     return choose_numbers(job);
 }
 
-static struct digest digest_under(const struct job *job, const struct bound_key *key)
+static OUT_OF_LINE FLATTEN struct digest digest_under(const struct job *job,
+                                                      const struct bound_key *key)
 {
     const shmrl_request *request = job->request;
     struct digest digest =

@@ -146,10 +146,33 @@ OUT_OF_LINE FLATTEN const struct bound_numbers *planned_numbers(const struct bin
                : NULL;
 }
 
+/* Only on the coarse clock, which never restarts a counter: that must happen under the current key.
+ */
+static OUT_OF_LINE FLATTEN bool consume_under_older_key(const struct binding *binding,
+                                                        const shmrl_request *request,
+                                                        shmrl_decision *out)
+{
+    for (uint32_t key = 1; key < binding->key_count; key++) {
+        struct aim aim;
+        if (!aim_under(binding, key, request, &aim) || !aim.numbers->coarse_clock)
+            return false;
+        table_prefetch(&binding->table, aim.digest);
+        if (decide_coarsely(aim.numbers->numbers.algorithm, OPERATION_CONSUME, no_shortcut, binding,
+                            aim.numbers, aim.digest, aim.cost, clock_coarse_ms(&binding->clock),
+                            out))
+            return true;
+    }
+    return false;
+}
+
 OUT_OF_LINE shmrl_status request_decide(const shmrl_request *request, enum operation operation,
                                         const struct binding *binding, struct digest digest,
                                         shmrl_decision *out)
 {
+    if (digest_is_usable(digest) && binding != NULL && binding->key_count > 1 &&
+        binding->own.coarse_clock && operation == OPERATION_CONSUME &&
+        consume_under_older_key(binding, request, out))
+        return SHMRL_OK;
     struct job job;
     job_init(&job, request, operation);
     job.binding = binding;

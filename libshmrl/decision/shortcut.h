@@ -45,19 +45,25 @@ const struct bound_numbers *planned_numbers(const struct binding *binding, const
 
 /* Leaves the aim without numbers unless the request is plain and valid, and the rule applies.
  * `binding` may be NULL. */
-INLINE bool aim_at(const struct binding *binding, const shmrl_request *request, struct aim *aim)
+INLINE bool aim_under(const struct binding *binding, uint32_t key, const shmrl_request *request,
+                      struct aim *aim)
 {
     *aim = (struct aim){NULL, NO_DIGEST, request->cost};
     if (UNLIKELY(binding == NULL || !request_is_plain(request) ||
                  request->cost > binding->policy.max_cost))
         return false;
     aim->cost = request->cost != 0 ? request->cost : binding->settings.cost;
-    aim->digest =
-        name_subject(binding, binding->keys, request->subject, request->length, request->address);
+    aim->digest = name_subject(binding, &binding->keys[key], request->subject, request->length,
+                               request->address);
     if (LIKELY(digest_is_usable(aim->digest)))
         aim->numbers =
             LIKELY(request->plan == NULL) ? &binding->own : planned_numbers(binding, request->plan);
     return aim->numbers != NULL;
+}
+
+INLINE bool aim_at(const struct binding *binding, const shmrl_request *request, struct aim *aim)
+{
+    return aim_under(binding, 0, request, aim);
 }
 
 INLINE bool shortcut_decides(const struct aim *aim, enum operation operation, uint64_t coarse_ms,

@@ -20,6 +20,17 @@ void table_prefetch(const struct table *table, struct digest digest)
     } while (level != table->levels);
 }
 
+void table_prefetch_buckets(const struct table *table, struct digest digest)
+{
+    for (uint32_t index = 0; index < table->level_count; index++) {
+        const struct homes homes = level_homes(&table->levels[index], digest);
+        for (size_t line = 0; line < BUCKET_LINES; line++) {
+            __builtin_prefetch(bucket_of(homes.lines[0]) + line * LINE_SLOTS);
+            __builtin_prefetch(bucket_of(homes.lines[1]) + line * LINE_SLOTS);
+        }
+    }
+}
+
 INLINE bool may_be_named(const struct slot *slot, struct digest digest)
 {
     return load_acquire(&slot->name.low) == digest.low;
@@ -60,13 +71,13 @@ bool table_find_at_home(const struct table *table, struct digest digest, struct 
 
 /* A bit for each of the digest's places in a level whose name may be the digest. Having no branch,
  * it loads all eight lines at once. */
-static uint32_t candidates(struct homes homes, struct digest digest)
+INLINE uint32_t candidates(struct homes homes, struct digest digest)
 {
     uint32_t found = 0;
 #pragma GCC unroll 16
-    for (uint32_t place = 0; place < 2 * BUCKET_SLOTS; place++) {
+    for (uint32_t place = 2 * BUCKET_SLOTS; place-- > 0;) {
         const struct slot *bucket = bucket_of(homes.lines[place / BUCKET_SLOTS]);
-        found |= (uint32_t)may_be_named(bucket + place % BUCKET_SLOTS, digest) << place;
+        found = 2 * found + may_be_named(bucket + place % BUCKET_SLOTS, digest);
     }
     return found;
 }

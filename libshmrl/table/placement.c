@@ -8,9 +8,10 @@
 INLINE bool seems_taken(const struct slot *slot, uint64_t now_ms)
 {
     const struct cursor glance = slot_glance(slot);
-    bool committed = cursor_is_committed(&glance);
-    bool unexpired = state_counter(glance.state).deadline_ms > now_ms;
-    return (committed & unexpired) | (!committed & cursor_is_owned(&glance));
+    const bool committed = cursor_is_committed(&glance);
+    const bool unexpired = state_counter(glance.state).deadline_ms > now_ms;
+    const bool owned = cursor_is_owned(&glance);
+    return owned ^ (committed & (unexpired ^ owned));
 }
 
 struct vacancies {
@@ -23,11 +24,14 @@ struct vacancies {
 static struct vacancies find_vacancies(struct slot *home, uint64_t now_ms)
 {
     struct vacancies found = {.bucket = bucket_of(home)};
-    for (uint32_t place = 0; place < BUCKET_SLOTS; place++) {
-        uint32_t taken = seems_taken(found.bucket + place, now_ms);
-        found.anywhere |= (taken ^ 1) << place;
+    uint32_t taken_places = 0;
+#pragma GCC unroll 8
+    for (uint32_t place = BUCKET_SLOTS; place-- > 0;) {
+        const uint32_t taken = seems_taken(found.bucket + place, now_ms);
+        taken_places = 2 * taken_places + taken;
         found.load += taken;
     }
+    found.anywhere = taken_places ^ (uint32_t)low_bits(BUCKET_SLOTS);
     found.at_home = found.anywhere & (uint32_t)low_bits(LINE_SLOTS) << (home - found.bucket);
     return found;
 }

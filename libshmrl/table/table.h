@@ -53,7 +53,7 @@ INLINE struct homes level_homes(const struct level *level, struct digest digest)
 /* Levels start on a page, so a bucket is aligned to its size. */
 INLINE struct slot *bucket_of(struct slot *line)
 {
-    return line - (uintptr_t)line / sizeof(struct slot) % (size_t)BUCKET_SLOTS;
+    return (void *)((char *)line - (uintptr_t)line % BUCKET_BYTES);
 }
 
 INLINE const struct level *table_newest(const struct table *table)
@@ -68,7 +68,9 @@ INLINE bool level_holds(const struct level *level, const struct slot *slot)
 
 uint64_t table_capacity(const struct table *table);
 
+/* The home lines, and all the lines that an insert reads. */
 void table_prefetch(const struct table *table, struct digest digest);
+void table_prefetch_buckets(const struct table *table, struct digest digest);
 
 /* Looks for a committed counter in the home lines only, so a miss proves nothing. */
 bool table_find_at_home(const struct table *table, struct digest digest, struct cursor *out);

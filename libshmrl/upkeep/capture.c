@@ -88,11 +88,11 @@ static void capture_entries(const struct table *table, struct capture *capture,
     }
 }
 
-/* Room for every slot. Only what is filled takes memory, and in huge pages it fills faster. */
-static struct image_entry *allocate_entries(const struct table *table)
+/* Only what is filled takes memory. In huge pages it fills faster, and is quicker to visit out of
+ * order. */
+struct image_entry *image_allocate_entries(uint64_t count)
 {
-    const size_t size =
-        round_up(table_capacity(table) * LINE_SLOTS * sizeof(struct image_entry), HUGE_PAGE_BYTES);
+    const size_t size = round_up((count + 1) * sizeof(struct image_entry), HUGE_PAGE_BYTES);
     struct image_entry *entries = aligned_alloc(HUGE_PAGE_BYTES, size);
     if (entries != NULL)
         (void)madvise(entries, size, MADV_HUGEPAGE);
@@ -108,7 +108,7 @@ shmrl_status image_capture(const struct view *view, struct image *out, const shm
                    .taken_at_ms = capture.now_ms + clock_unix_offset_ms(clock),
                    .instance = view->segment->instance},
         .keys = calloc(registry_key_count(view->registry) + 1, sizeof *out->keys),
-        .entries = allocate_entries(&view->table),
+        .entries = image_allocate_entries(table_capacity(&view->table) * LINE_SLOTS),
         .secrets = secret_alloc(sizeof *out->secrets),
     };
     memcpy(out->header.magic, SNAPSHOT_MAGIC, sizeof out->header.magic);

@@ -60,6 +60,7 @@ struct image {
 /* Free an image whether these succeed or not. */
 shmrl_status image_capture(const struct view *view, struct image *out, const shmrl_upkeep *upkeep);
 shmrl_status image_load(const char *path, struct image *out);
+struct image_entry *image_allocate_entries(uint64_t count);
 void image_free(struct image *image);
 
 /* If `previous` is not NULL, the file that was at `path` gets that name. Otherwise only a

@@ -9,7 +9,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#define PREFETCH_DISTANCE 8
+#define PREFETCH_DISTANCE 4
 
 /* Where the entries of one of the image's labels go. */
 struct target {
@@ -237,9 +237,9 @@ static shmrl_status merge_entries(const struct merge *merge, shmrl_upkeep *upkee
     for (uint64_t visit = 0, index = 0; visit < 2 * count;
          visit++, index = (index + stride) % count) {
         const struct image_entry *soon = &entries[(index + PREFETCH_DISTANCE * stride) % count];
-        __builtin_prefetch(&entries[(index + UINT64_C(2) * PREFETCH_DISTANCE * stride) % count]);
+        __builtin_prefetch(&entries[(index + UINT64_C(4) * PREFETCH_DISTANCE * stride) % count]);
         if ((soon->phase == PHASE_COUNTING) == (visit >= count))
-            table_prefetch(&merge->view.table, digest_of(soon));
+            table_prefetch_buckets(&merge->view.table, digest_of(soon));
         if ((entries[index].phase == PHASE_COUNTING) != (visit >= count))
             continue;
         /* A full table loses this one, but others may still find a place. */

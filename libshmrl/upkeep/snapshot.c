@@ -119,7 +119,7 @@ static shmrl_status read_image(const char *path, int descriptor, uint64_t size, 
         return fail_invalid("%s is damaged: it is cut short, or has something added", path);
 
     *image = (struct image){header, calloc(header.key_count + (size_t)1, sizeof *image->keys),
-                            calloc(header.entry_count + 1, sizeof *image->entries),
+                            image_allocate_entries(header.entry_count),
                             secret_alloc(sizeof *image->secrets)};
     if (image->keys == NULL || image->entries == NULL || image->secrets == NULL)
         return fail_no_memory();
