@@ -49,7 +49,7 @@ run_test() {
     ((bad == 0)) || verdict=FAIL
     printf '%-4s %-40s %4d tests %4d s\n' "$verdict" "$name" $((good + bad + left_out)) \
         $((SECONDS - started))
-    ((bad + left_out == 0)) && [[ -z ${SHMRL_TEST_VERBOSE:-} ]] || sed 's/^/     /' "$log"
+    [[ $((bad + left_out)) == 0 && -z ${SHMRL_TEST_VERBOSE:-} ]] || sed 's/^/     /' "$log"
     passed=$((passed + good)) failed=$((failed + bad)) skipped=$((skipped + left_out))
 }
 
