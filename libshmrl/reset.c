@@ -23,13 +23,20 @@ static shmrl_status find_name(const shmrl_request *given, shmrl_request *request
     return status;
 }
 
+static bool is_live_now(const struct binding *binding, struct counter counter)
+{
+    return counter_is_live(counter, clock_coarse_ms(&binding->clock) + clock_lag_ms(binding)) ||
+           counter_is_live(counter, clock_now(&binding->clock).ms);
+}
+
 static shmrl_reset_result clear(const struct job *job, struct digest digest, const uint64_t *state)
 {
     const struct binding *binding = job->binding;
     for (;;) {
         struct cursor cursor;
-        if (!table_find(&binding->table, digest, &cursor) ||
-            !counter_is_live(state_counter(cursor.state), clock_now(&binding->clock).ms))
+        if ((!table_find_at_home(&binding->table, digest, &cursor) &&
+             !table_find(&binding->table, digest, &cursor)) ||
+            !is_live_now(binding, state_counter(cursor.state)))
             return SHMRL_RESET_NOT_FOUND;
         bool newer = state != NULL && *state != state_token(binding, &cursor);
         if (newer ? cursor_is_current(&cursor) : cursor_retire(&cursor))
@@ -68,8 +75,8 @@ static OUT_OF_LINE shmrl_status clear_outside(struct job *job, const uint64_t *s
     return SHMRL_OK;
 }
 
-shmrl_status shmrl_reset_request(const shmrl_request *request, const uint64_t *state,
-                                 shmrl_reset_result *out)
+OUT_OF_LINE FLATTEN shmrl_status shmrl_reset_request(const shmrl_request *request,
+                                                     const uint64_t *state, shmrl_reset_result *out)
 {
     shmrl_request plain;
     struct job job;
