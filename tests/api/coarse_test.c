@@ -135,9 +135,51 @@ START_TEST(a_call_that_stalls_is_not_denied_for_what_others_took_meanwhile)
 }
 END_TEST
 
+static void apply_with_keys(char current, const char *keys, const char *exempt)
+{
+    assert_ok(update("segment: {name: %s, capacity: 100}\n%s"
+                     "rules: {api: {limit: 10, window: 1m, exempt: [%s]}}",
+                     shmrl_segment_name(limiter), keyring(current, keys), exempt));
+}
+
+START_TEST(a_counter_stays_under_an_older_key_until_it_ends)
+{
+    open_rule("limit: 10, window: 1m");
+    apply_with_keys('1', "1", "monitor");
+    consume("api", "alice", 1);
+    consume("api", "bob", 1);
+    apply_with_keys('2', "12", "bob");
+    assert_decision(consume("api", "alice", 1), OK, 8);
+    precise_readings = 0;
+    assert_decision(consume("api", "alice", 1), OK, 7);
+    ck_assert_uint_eq(precise_readings, 0);
+    assert_not_applied(consume("api", "bob", 1), true);
+    ck_assert_uint_eq(statistic("allowed", "api", NULL), 4);
+
+    ck_assert_uint_eq(statistic("live_counters", "api", "k2"), 0);
+    precise_ms += 60000;
+    assert_decision(consume("api", "alice", 1), OK, 9);
+    ck_assert_uint_eq(statistic("live_counters", "api", "k2"), 1);
+}
+END_TEST
+
+START_TEST(a_reset_finds_no_counter_that_ended_within_the_lag)
+{
+    open_rule("limit: 10, window: 1m");
+    consume("api", "alice", 1);
+    precise_ms += 60000;
+    lag_ms = LAG_MAX_MS;
+    shmrl_reset_result result = SHMRL_RESET_DONE;
+    assert_ok(shmrl_reset(rule("api"), BYTES("alice"), NULL, &result));
+    ck_assert_int_eq(result, SHMRL_RESET_NOT_FOUND);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
-    Suite *suite = TEST_SUITE("coarse clock", a_delay_is_exact);
+    Suite *suite = TEST_SUITE("coarse clock", a_delay_is_exact,
+                              a_counter_stays_under_an_older_key_until_it_ends,
+                              a_reset_finds_no_counter_that_ended_within_the_lag);
     test_add_loop(suite, a_bucket_decides_as_on_the_precise_clock, TEST_COUNT(buckets));
     test_add_loop(suite, a_call_that_stalls_is_not_denied_for_what_others_took_meanwhile,
                   TEST_COUNT(gradual));
