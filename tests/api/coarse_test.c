@@ -127,7 +127,7 @@ START_TEST(a_call_that_stalls_is_not_denied_for_what_others_took_meanwhile)
         precise_ms = START_MS + gradual[_i].charged_at_ms[index];
         ck_assert(consume("api", "alice", 5).allowed);
     }
-    precise_ms = START_MS + 11500;
+    precise_ms = START_MS + 12500;
     const uint64_t remaining = inspect("api", "alice").remaining;
     stall = let_another_call_pass;
     ck_assert(consume("api", "alice", remaining).allowed);
