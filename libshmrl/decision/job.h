@@ -104,6 +104,10 @@ shmrl_status job_check(struct job *job);
 shmrl_status job_bind(struct job *job);
 shmrl_status job_name(struct job *job);
 
+/* For a job that applied, and has taken a later binding with the same counters. It still applies.
+ */
+shmrl_status job_rename(struct job *job);
+
 /* Points a bound job at the counters of a revision. */
 shmrl_status job_use_revision(struct job *job, const char *name);
 

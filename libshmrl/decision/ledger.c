@@ -32,12 +32,10 @@ static COLD shmrl_status follow_changes(struct job *job)
     shmrl_status status = binding_get(job->request->rule, &job->binding);
     if (status != SHMRL_OK || !job_has_subject(job))
         return status;
+    if (records_share_counters(old->record, job->binding->record))
+        return job_rename(job);
     job->digest = NO_DIGEST;
-    if (!records_share_counters(old->record, job->binding->record))
-        return job->entry == NULL ? job_check(job) : SHMRL_RATE_LIMIT_UNAVAILABLE;
-    status = job_name(job);
-    job->digest.high &= ~DIGEST_EXEMPT;
-    return status;
+    return job->entry == NULL ? job_check(job) : SHMRL_RATE_LIMIT_UNAVAILABLE;
 }
 
 /* Only a call that leaves something to store takes a slot. */

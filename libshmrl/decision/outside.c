@@ -2,6 +2,7 @@
 #include "decision/outside.h"
 
 #include "store/breaker.h"
+#include "store/traffic.h"
 
 #include <stdlib.h>
 
@@ -182,6 +183,18 @@ static bool goes_to(const struct task *task, const struct store_link *link)
     return task->job != NULL && task->job->binding->store.link == link;
 }
 
+/* The numbers stay those of the policy that the call began under. */
+static void take_running_keys(struct job *job)
+{
+    const struct binding *running = NULL;
+    if (LIKELY(binding_is_current(job->binding)) || !job_has_subject(job) ||
+        binding_get(job->request->rule, &running) != SHMRL_OK ||
+        !records_share_counters(job->binding->record, running->record))
+        return;
+    job->binding = running;
+    (void)job_rename(job);
+}
+
 /* For the first task's store. */
 static void visit_store(struct task *tasks, size_t count, struct errand **room)
 {
@@ -197,12 +210,16 @@ static void visit_store(struct task *tasks, size_t count, struct errand **room)
                                 : fail_no_memory();
     if (visit.status == SHMRL_OK)
         visit.passage = (struct passage){binding->store.health, &visit.trip.store->settings, false};
+    uint64_t *traffic = traffic_enter(binding->segment->header);
     for (size_t index = 0; index < count; index++) {
-        if (goes_to(&tasks[index], binding->store.link))
+        if (goes_to(&tasks[index], binding->store.link)) {
+            take_running_keys(tasks[index].job);
             enlist(&visit, &tasks[index]);
+        }
     }
     if (visit.count > 0)
         make_visit(&visit);
+    traffic_leave(traffic);
 }
 
 void outside_ask(struct task *tasks, size_t count)

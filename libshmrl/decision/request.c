@@ -102,6 +102,14 @@ shmrl_status job_name(struct job *job)
                                                     : SHMRL_RATE_LIMIT_CONFIGURATION_INVALID;
 }
 
+shmrl_status job_rename(struct job *job)
+{
+    job->digest = NO_DIGEST;
+    shmrl_status status = job_name(job);
+    job->digest.high &= ~DIGEST_EXEMPT;
+    return status;
+}
+
 shmrl_status job_check(struct job *job)
 {
     shmrl_status status = job_bind(job);

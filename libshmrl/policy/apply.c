@@ -7,6 +7,7 @@
 #include "policy/refit.h"
 #include "store/startup.h"
 #include "store/store.h"
+#include "store/traffic.h"
 
 #include <unistd.h>
 
@@ -33,7 +34,7 @@ static shmrl_status compile(struct change *change, const struct segment *segment
                             const struct labels *census)
 {
     const struct compilation input = {change->definition, segment->header->key, change->running,
-                                      census, change->keep_current_keys};
+                                      census, change->key_step};
     return registry_compile(&input, &change->next);
 }
 
@@ -125,15 +126,24 @@ static shmrl_status publish(const struct change *change, struct segment *segment
     return SHMRL_OK;
 }
 
+/* Calls to an outside store may be one change of keys behind, but not two. */
+static shmrl_status judge_to_publish(struct change *change, struct segment *segment, bool force)
+{
+    const uint64_t deadline_ms = change_rekeyed_deadline_ms(change);
+    if (deadline_ms > 0)
+        traffic_drain(segment, deadline_ms);
+    return judge(change, segment, force);
+}
+
 static shmrl_status publish_step(const struct change *change, struct segment *segment,
-                                 bool keep_current_keys)
+                                 enum key_step key_step)
 {
     struct change step = {.definition = change->definition,
                           .reaches_stores = change->reaches_stores,
-                          .keep_current_keys = keep_current_keys};
+                          .key_step = key_step};
     shmrl_status status = draft(&step, segment);
     if (status == SHMRL_OK)
-        status = judge(&step, segment, false);
+        status = judge_to_publish(&step, segment, false);
     if (status == SHMRL_OK)
         status = publish(&step, segment);
     change_free(&step);
@@ -141,19 +151,26 @@ static shmrl_status publish_step(const struct change *change, struct segment *se
 }
 
 /* While a key is current, a counter can be made under it just after it was found unused. So it is
- * first made an old key, and only then counted again and dropped. */
+ * first made an old key, and only then counted again and dropped. In an outside store a key is
+ * first made known to every call, and only then current. */
 static shmrl_status commit(struct change *change, struct segment *segment, bool force)
 {
     shmrl_status status = draft(change, segment);
     if (status != SHMRL_OK || change_is_nothing(change))
         return status;
-    status = judge(change, segment, force);
+    status = judge_to_publish(change, segment, force);
     if (status != SHMRL_OK)
         return status;
-    if (force || !change_drops_a_current_key(change))
+    const bool drops = change_drops_a_current_key(change);
+    const bool rushes = change_rushes_a_key(change);
+    if (force || !(drops || rushes))
         return publish(change, segment);
-    status = publish_step(change, segment, true);
-    change->kept_a_key = status == SHMRL_OK && publish_step(change, segment, false) != SHMRL_OK;
+    if (rushes)
+        status = publish_step(change, segment, KEYS_ADDED);
+    if (status == SHMRL_OK)
+        status = publish_step(change, segment, drops ? KEYS_SWITCHED : KEYS_AS_DEFINED);
+    change->kept_a_key =
+        drops && status == SHMRL_OK && publish_step(change, segment, KEYS_AS_DEFINED) != SHMRL_OK;
     return status;
 }
 

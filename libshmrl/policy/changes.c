@@ -41,6 +41,44 @@ bool change_drops_a_current_key(const struct change *change)
     return false;
 }
 
+bool rule_rushes_a_key(const struct change *change, const struct rule_record *after)
+{
+    const struct rule_record *before = running_rule(change, after);
+    return after->store != 0 && records_share_counters(before, after) &&
+           record_find_key(before, record_text(after, after->keys[0].id)) == NULL;
+}
+
+bool change_rushes_a_key(const struct change *change)
+{
+    for (uint32_t index = 0; index < change->next->rule_count; index++) {
+        if (rule_rushes_a_key(change, registry_rule(change->next, index)))
+            return true;
+    }
+    return false;
+}
+
+static bool have_the_same_keys(const struct rule_record *before, const struct rule_record *after)
+{
+    bool same = before->key_count == after->key_count;
+    for (uint32_t index = 0; same && index < after->key_count; index++)
+        same = before->keys[index].label == after->keys[index].label;
+    return same;
+}
+
+uint64_t change_rekeyed_deadline_ms(const struct change *change)
+{
+    uint64_t deadline_ms = 0;
+    for (uint32_t index = 0; index < change->next->rule_count; index++) {
+        const struct rule_record *after = registry_rule(change->next, index);
+        const struct rule_record *before = running_rule(change, after);
+        if (records_share_counters(before, after) && before->store != 0 &&
+            !have_the_same_keys(before, after))
+            deadline_ms =
+                max_u64(deadline_ms, record_store(change->running, before)->settings.deadline_ms);
+    }
+    return deadline_ms;
+}
+
 static const char *source_name(const char *path)
 {
     return *path != '\0' ? path : "a policy defined in code";

@@ -2,6 +2,7 @@
 #ifndef SHMRL_POLICY_CHANGES_H
 #define SHMRL_POLICY_CHANGES_H
 
+#include "policy/compile.h"
 #include "policy/labels.h"
 
 struct change {
@@ -11,8 +12,8 @@ struct change {
     bool was_damaged;
     bool created;
     bool reaches_stores;
-    bool keep_current_keys; /* the first of two steps */
-    bool kept_a_key;        /* one that was to go came into use between the two */
+    enum key_step key_step;
+    bool kept_a_key; /* one that was to go came into use between the two */
 };
 
 /* If both leave the segment unnamed but come from different files: where the registry came from. */
@@ -29,6 +30,13 @@ bool change_is_nothing(const struct change *change);
 bool change_touches_keys(const struct change *change);
 
 bool change_drops_a_current_key(const struct change *change);
+
+/* Whether a rule in an outside store goes on with a current key that it did not have. */
+bool rule_rushes_a_key(const struct change *change, const struct rule_record *after);
+bool change_rushes_a_key(const struct change *change);
+
+/* The longest deadline among the running stores whose rules get other keys, or 0. */
+uint64_t change_rekeyed_deadline_ms(const struct change *change);
 
 /* `census` is read only if the change touches keys. */
 shmrl_status change_check(const struct change *change, const struct labels *census, bool force);

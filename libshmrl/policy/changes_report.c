@@ -85,16 +85,14 @@ static void report_rule(const struct change *change, const shmrl_apply_options *
         note(options, SHMRL_NOTE_CHANGED, id, "changed rule \"%s\"; its counters carry over", id);
 }
 
-/* No write to an outside store can exclude one from a process that has not heard of its key. */
+/* No write to an outside store can exclude one from a host that has not heard of its key. */
 static void warn_of_hasty_rotation(const struct change *change, const shmrl_apply_options *options,
                                    const struct rule_record *after)
 {
-    const struct rule_record *before = running_rule(change, after);
     const char *key = record_text(after, after->keys[0].id);
-    if (after->store != 0 && records_share_counters(before, after) && keeps_a_key(before, after) &&
-        record_find_key(before, key) == NULL)
+    if (rule_rushes_a_key(change, after) && keeps_a_key(running_rule(change, after), after))
         note(options, SHMRL_NOTE_WARNING, record_text(after, after->id),
-             "rule \"%s\" uses key \"%s\" as soon as it is added. Give every host the key now: "
+             "rule \"%s\" uses key \"%s\" as soon as it is added. Give any other host the key now: "
              "one that lacks it starts second counters, and their subjects then fail until reset",
              record_text(after, after->id), key);
 }

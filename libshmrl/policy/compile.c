@@ -82,14 +82,19 @@ static size_t list_keys(const struct compiler *compiler, const struct rule_defin
                                        is_in_use(compiler->input.census, own->label))))
         out[count++] =
             (struct key_definition){SEGMENT_KEY_ID, compiler->input.segment_key, SEGMENT_KEY_SIZE};
-    if (before == NULL || !compiler->input.keep_current_keys)
+    if (before == NULL || compiler->input.key_step == KEYS_AS_DEFINED)
         return count;
-    const char *current = record_text(before, before->keys[0].id);
-    for (size_t index = 0; index < count; index++) {
-        if (strcmp(out[index].id, current) == 0)
-            return count;
+    struct key_definition current = {.id = record_text(before, before->keys[0].id)};
+    size_t place = 0;
+    while (place < count && strcmp(out[place].id, current.id) != 0)
+        place++;
+    if (place == count)
+        out[count++] = current;
+    if (compiler->input.key_step == KEYS_ADDED && rule->store != NULL) {
+        current = out[place];
+        out[place] = out[0];
+        out[0] = current;
     }
-    out[count++] = (struct key_definition){.id = current};
     return count;
 }
 

@@ -4,6 +4,14 @@
 
 #include "policy/labels.h"
 
+/* How far a change of keys goes. An apply may publish each of these in turn. */
+enum key_step {
+    KEYS_AS_DEFINED,
+    KEYS_SWITCHED, /* the running current keys stay, as old ones, even if the definition drops them
+                    */
+    KEYS_ADDED     /* and in outside stores they stay current */
+};
+
 struct compilation {
     const struct definition *definition;
     const uint8_t *segment_key;
@@ -11,7 +19,7 @@ struct compilation {
     /* NULL until the table has been counted. With it, the segment's own key is let go once unused,
      * and keys that come back in use are noticed. */
     const struct labels *census;
-    bool keep_current_keys; /* the running ones, even if the definition drops them */
+    enum key_step key_step;
 };
 
 /* Free the result with secret_free(). */

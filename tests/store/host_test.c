@@ -3,6 +3,7 @@
 
 #include "store/stored.h"
 
+#include <pthread.h>
 #include <unistd.h>
 
 #define ONE_A_DAY "api: {store: fleet, limit: 1, window: 1d, plans: {pro: {limit: 5}}}"
@@ -126,6 +127,39 @@ START_TEST(a_rotation_carries_counters_over_and_warns_if_it_is_hasty)
 }
 END_TEST
 
+static shmrl_limiter *rotating;
+static pthread_t rotator;
+
+static void *rotate(void *policy)
+{
+    assert_ok(test_update_file(rotating, policy, NULL));
+    (void)consume(test_rule(rotating, "api"));
+    return NULL;
+}
+
+/* Long enough for the other thread to finish, if nothing made it wait. */
+static void rotate_first(shmrl_store_call *call)
+{
+    const char *rules = "api: {store: fleet, limit: 5, window: 1d}";
+    const char *policy = host_policy(shmrl_segment_name(rotating), KEYS_NEW_CURRENT, "", rules);
+    meddle = NULL;
+    ck_assert_int_eq(pthread_create(&rotator, NULL, rotate, (void *)policy), 0);
+    (void)usleep(200000);
+    pass_on(call);
+}
+
+START_TEST(a_call_that_is_under_way_during_a_hasty_rotation_makes_no_second_counter)
+{
+    meddler_start();
+    rotating = host_open(NULL, "", "api: {store: fleet, limit: 5, window: 1d}");
+    meddle = rotate_first;
+    (void)consume(test_rule(rotating, "api"));
+    ck_assert_int_eq(pthread_join(rotator, NULL), 0);
+    ck_assert_uint_eq(remaining(test_rule(rotating, "api")), 3);
+    shmrl_close(rotating);
+}
+END_TEST
+
 START_TEST(root_follows_no_url_from_a_segment_that_others_can_write)
 {
     if (geteuid() != 0)
@@ -202,6 +236,7 @@ Suite *test_suite(void)
         a_denial_that_is_charged_always_goes_to_the_store, a_revision_is_pinned_for_every_host,
         two_live_counters_or_a_damaged_one_fail_closed_until_a_reset,
         a_rotation_carries_counters_over_and_warns_if_it_is_hasty,
+        a_call_that_is_under_way_during_a_hasty_rotation_makes_no_second_counter,
         root_follows_no_url_from_a_segment_that_others_can_write,
         composed_rules_share_round_trips_up_to_a_short_circuit, format_1_stays_as_it_is);
 }

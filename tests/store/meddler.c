@@ -10,7 +10,7 @@ uint64_t meddled_calls;
 uint64_t meddled_rounds;
 
 static const shmrl_provider *redis;
-static void *calling_store;
+static _Thread_local void *calling_store;
 
 static struct held {
     void *store;
@@ -72,7 +72,7 @@ static void pipeline(void *store, shmrl_store_call *const *calls, size_t count)
 {
     void (*const hook)(shmrl_store_call *) = meddle;
     void *const outer_store = calling_store;
-    static bool is_meddling;
+    static _Thread_local bool is_meddling;
     const bool is_nested = is_meddling;
     is_meddling = true;
     calling_store = store;

@@ -14,8 +14,7 @@ uint64_t draw(uint64_t least, uint64_t most)
     return test_random_between(&own_random, least, most);
 }
 
-/* Rules that allow on an error let a policy be applied while a store is down. A store is exact only
- * while every caller knows every key, so its rules have them all from the start. */
+/* Rules that allow on an error let a policy be applied while a store is down. */
 static const char *policy_body(unsigned key, unsigned edit)
 {
     const char *stores =
@@ -23,17 +22,15 @@ static const char *policy_body(unsigned key, unsigned edit)
                     "  fleet: {provider: redis, url: '%s', deadline: 60ms, breaker: 40ms}\n"
                     "  disk: {provider: sqlite, path: %s/%u.db, deadline: 60ms, breaker: 40ms}",
                     redis.url, test_directory(), arena->round);
-    const char *keyrings = test_format(
-        "keyrings:\n  default: {current: k%u, keys: {%s}}\n  stores: {current: k%u, keys: {%s}}",
-        key, keys_of(0, key), key, keys_of(0, KEYS - 1));
+    const char *keyrings =
+        test_format("keyrings: {default: {current: k%u, keys: {%s}}}", key, keys_of(0, key));
     return test_format(
         "%s\n%s\nrules:\n%s"
         "  blocks: {limit: 1, window: 1s}\n"
         "  brief: {algorithm: token-bucket, limit: 2, window: 2ms}\n"
-        "  insured: {limit: %d, window: 30d, store: fleet,\n"
-        "    keyring: stores, on_store_error: insurance}\n"
+        "  insured: {limit: %d, window: 30d, store: fleet, on_store_error: insurance}\n"
         "  meter0: &meter {algorithm: points, limit: %u, window: 30d}\n"
-        "  meter1: &stored {<<: *meter, store: fleet, keyring: stores, on_store_error: allow}\n"
+        "  meter1: &stored {<<: *meter, store: fleet, on_store_error: allow}\n"
         "  meter2: {<<: *stored, algorithm: sliding-window}\n"
         "  meter3: {<<: *stored, store: disk}",
         stores, keyrings, account_rules(LIMIT, edit == 0 ? "30d" : "15d"), LIMIT, 100000000 + edit);
