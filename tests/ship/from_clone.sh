@@ -4,6 +4,9 @@
 # shellcheck source=tests/ship/newcomer.sh
 source "$(dirname "$0")/newcomer.sh"
 
+# Every other test has the optimised build, which takes much longer.
+NEWCOMER_ENVIRONMENT=(CFLAGS=-O0)
+
 INCIDENT_POLICY='rules:
   api: {subject: address, limit: 100, window: 1h}
   login: {algorithm: failure-lockout, subject: lowercase, limit: 1, window: 1h, block: 1h}'

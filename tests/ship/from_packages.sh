@@ -4,6 +4,8 @@
 # shellcheck source=tests/ship/newcomer.sh
 source "$(dirname "$0")/newcomer.sh"
 
+NEWCOMER_ENVIRONMENT=(DEB_BUILD_OPTIONS=noautodbgsym)
+
 # The watchdog applies the policy from within its unit's sandbox.
 use_both_providers() {
     put /etc/shmrl/policy.yaml <<'POLICY'

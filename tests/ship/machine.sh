@@ -3,6 +3,8 @@
 # over an overlay of the root, with no network but its own loopback and no service enabled.
 # Source it after tests/support/servers.sh.
 
+NEWCOMER_ENVIRONMENT=()
+
 # start_container CGROUP: in a mount namespace of its own, which takes the overlay with it.
 start_container() {
     set -e
@@ -73,7 +75,7 @@ as_root() {
 as_newcomer() {
     assert_status 0 as_root setpriv --reuid=newcomer --regid=newcomer --init-groups \
         env HOME=/home/newcomer PATH=/usr/local/bin:/usr/bin:/bin MAKEFLAGS="-s -j$(nproc)" \
-        DEB_BUILD_OPTIONS=noautodbgsym bash -e -o pipefail -c "cd; [ ! -d shmrl ] || cd shmrl; set -x; $1"
+        "${NEWCOMER_ENVIRONMENT[@]}" bash -e -o pipefail -c "cd; [ ! -d shmrl ] || cd shmrl; set -x; $1"
 }
 
 # put FILE: writes standard input there.
