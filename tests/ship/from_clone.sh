@@ -23,7 +23,7 @@ run_the_watchdog_under_systemd() {
     copy_block docs/operations.md sh 'The systemd unit' /etc/shmrl/watchdog.env
     as_newcomer 'sudo mkdir -p /var/lib/prometheus/node-exporter; sudo usermod -aG systemd-journal newcomer'
     follow docs/operations.md 'The watchdog'
-    assert_contains "$output" 'Started shmrl-watchdog'
+    assert_status 0 as_root systemctl is-active shmrl-watchdog
     wait_until as_root test -s /var/lib/prometheus/node-exporter/shmrl.prom
 
     as_newcomer 'sudo shmrl consume login alice@example.com'

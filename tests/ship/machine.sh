@@ -16,13 +16,14 @@ start_container() {
         rm -rf etc/systemd/system/* etc/fstab etc/crypttab etc/machine-id etc/dpkg/dpkg.cfg.d/* \
             usr/sbin/policy-rc.d var/lib/apt/lists/* var/lib/man-db/auto-update
         systemd-id128 new >etc/machine-id
+        echo localhost >etc/hostname
         echo 'APT::Get::Assume-Yes "true";' >etc/apt/apt.conf.d/99yes
         echo 'newcomer ALL=(ALL) NOPASSWD: ALL' >etc/sudoers.d/newcomer
     )
     echo $$ >"$1/cgroup.procs"
     mount --bind "${1%/*}" /sys/fs/cgroup
     mount -t tmpfs tmpfs /run
-    exec systemd-nspawn --directory=layers/root --hostname=localhost --register=no --keep-unit \
+    exec systemd-nspawn --directory=layers/root --register=no --keep-unit \
         --private-network --link-journal=no --resolv-conf=off --console=passive \
         --bind-ro="$PWD/share:/mnt" --boot -- --unit=basic.target
 }
