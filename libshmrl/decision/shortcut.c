@@ -84,7 +84,7 @@ INLINE bool decide_coarsely(enum algorithm algorithm, enum operation operation, 
 ALGORITHMS(CONSUME_SHORTCUTS)
 SHORTCUTS(inspect, numbers->numbers.algorithm, OPERATION_INSPECT)
 
-/* Naming the function lets it be inlined, and spares a jump that is mispredicted wherever rules
+/* Naming each algorithm inlines it, and spares an indirect call, which is slow wherever rules
  * differ. */
 bool shortcut_decides_alone(const struct binding *binding, const struct aim *aim,
                             enum operation operation, shmrl_decision *out)
@@ -146,8 +146,8 @@ OUT_OF_LINE FLATTEN const struct bound_numbers *planned_numbers(const struct bin
                : NULL;
 }
 
-/* Only on the coarse clock, which never restarts a counter: that must happen under the current key.
- */
+/* Only on the coarse clock, which never restarts a counter: a new one takes the current key. The
+ * caller has the digest under that key, which alone tells whether the subject is exempt. */
 static OUT_OF_LINE FLATTEN bool consume_under_older_key(const struct binding *binding,
                                                         const shmrl_request *request,
                                                         shmrl_decision *out)

@@ -1,4 +1,4 @@
-/* The usual call: the policy has not changed, the subject has a counter under the current key, and
+/* The usual call: the policy has not changed, the subject has a counter, and
  * the first swap succeeds. It is made of the same parts as a job, and anything else falls back on
  * one. */
 #ifndef SHMRL_DECISION_SHORTCUT_H
