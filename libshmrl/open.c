@@ -1,7 +1,7 @@
 /* The public calls that open, update and close a limiter. */
+#include "apply/apply.h"
+#include "apply/changes.h"
 #include "decision/outside.h"
-#include "policy/apply.h"
-#include "policy/changes.h"
 #include "stores.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 /* Giving a segment its name back. The second name is always set first, so it is the one
  * to believe. */
-#include "policy/apply.h"
+#include "apply/apply.h"
 #include "upkeep/keeper.h"
 
 #include <errno.h>

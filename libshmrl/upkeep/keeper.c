@@ -1,9 +1,9 @@
 /* The keeper's public calls. */
 #include "upkeep/keeper.h"
 
+#include "apply/apply.h"
 #include "base/secret.h"
 #include "decision/outside.h"
-#include "policy/apply.h"
 #include "stores.h"
 
 #include <fcntl.h>

@@ -263,7 +263,7 @@ end:
 #endif
 
 #ifdef ROTATION
-/* policy/apply.c: table_walk() tidies, and a live counter under the old key refuses the drop. */
+/* apply/apply.c: table_walk() tidies, and a live counter under the old key refuses the drop. */
 active proctype operator() {
     byte slot;
     rotated = true;

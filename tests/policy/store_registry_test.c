@@ -1,6 +1,6 @@
 /* Stores in the registry: their places, the identity of their rules, and what an apply says. */
+#include "apply/changes.h"
 #include "base/secret.h"
-#include "policy/changes.h"
 #include "policy/compile.h"
 #include "stores.h"
 

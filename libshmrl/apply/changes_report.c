@@ -1,5 +1,5 @@
 /* The notes that an apply gives. */
-#include "policy/changes.h"
+#include "apply/changes.h"
 
 #include "base/error.h"
 

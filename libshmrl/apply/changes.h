@@ -1,6 +1,6 @@
 /* What a policy would change: whether that is allowed, and how to say it. */
-#ifndef SHMRL_POLICY_CHANGES_H
-#define SHMRL_POLICY_CHANGES_H
+#ifndef SHMRL_APPLY_CHANGES_H
+#define SHMRL_APPLY_CHANGES_H
 
 #include "policy/compile.h"
 #include "policy/labels.h"

@@ -1,5 +1,5 @@
 /* The changes that are refused because they would forgive by accident. */
-#include "policy/changes.h"
+#include "apply/changes.h"
 
 #include "base/error.h"
 

@@ -1,4 +1,4 @@
-#include "policy/refit.h"
+#include "apply/refit.h"
 
 #include "algorithm/algorithm.h"
 #include "base/error.h"

@@ -1,4 +1,4 @@
-#include "store/startup.h"
+#include "apply/startup.h"
 
 #include "store/breaker.h"
 #include "store/store.h"

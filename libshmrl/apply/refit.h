@@ -1,10 +1,10 @@
 /* What an apply does to live counters. Each call converts its own counter anyway; these reach the
  * subjects that do not call, so that an inspection, an eviction or a late call goes by the edit
  * too. */
-#ifndef SHMRL_POLICY_REFIT_H
-#define SHMRL_POLICY_REFIT_H
+#ifndef SHMRL_APPLY_REFIT_H
+#define SHMRL_APPLY_REFIT_H
 
-#include "policy/changes.h"
+#include "apply/changes.h"
 
 /* Before publishing: a rule that goes back to an earlier identity must not find its
  * old counters. */

@@ -1,11 +1,11 @@
-#include "policy/apply.h"
+#include "apply/apply.h"
 
+#include "apply/changes.h"
+#include "apply/refit.h"
+#include "apply/startup.h"
 #include "base/error.h"
 #include "base/secret.h"
-#include "policy/changes.h"
 #include "policy/compile.h"
-#include "policy/refit.h"
-#include "store/startup.h"
 #include "store/store.h"
 #include "store/traffic.h"
 

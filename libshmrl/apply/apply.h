@@ -1,6 +1,6 @@
 /* Making a definition the running policy of a segment. */
-#ifndef SHMRL_POLICY_APPLY_H
-#define SHMRL_POLICY_APPLY_H
+#ifndef SHMRL_APPLY_APPLY_H
+#define SHMRL_APPLY_APPLY_H
 
 #include "policy/definition.h"
 #include "segment/segment.h"

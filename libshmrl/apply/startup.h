@@ -1,9 +1,9 @@
 /* What applying a policy asks of its outside stores. */
-#ifndef SHMRL_STORE_STARTUP_H
-#define SHMRL_STORE_STARTUP_H
+#ifndef SHMRL_APPLY_STARTUP_H
+#define SHMRL_APPLY_STARTUP_H
 
+#include "apply/changes.h"
 #include "base/error.h"
-#include "policy/changes.h"
 
 /* By the store's place in the definition. */
 struct startup {
