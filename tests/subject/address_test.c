@@ -130,7 +130,7 @@ static void draw_groups(struct test_random *random, uint16_t groups[8])
     const uint64_t zeros_in_four = test_random_between(random, 0, 3);
     for (size_t i = 0; i < 8; i++) {
         const uint16_t group =
-            (uint16_t)test_random_next(random) >> 4 * test_random_between(random, 0, 3);
+            (uint16_t)(test_random_next(random) >> (48 + 4 * test_random_between(random, 0, 3)));
         groups[i] = test_random_between(random, 1, 4) <= zeros_in_four ? 0 : htons(group);
     }
 }
