@@ -59,7 +59,7 @@ static int dispatch(struct invocation *invocation)
 
     int status = command->run(invocation);
     if (command->needs == NEEDS_COUNTER && command->run != run_identity && status != EXIT_ERROR)
-        stores_warn_of_insurance(invocation->limiter, arguments->operands[0]);
+        stores_warn_of_insurance(invocation->limiter, arguments->operands, 1);
     return status;
 }
 

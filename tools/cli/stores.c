@@ -55,27 +55,33 @@ const char *store_state(const struct store_summary *store)
 
 struct insurance_search {
     struct stores stores;
-    const char *rule;
+    const char **rules; /* sorted */
+    size_t count;
 };
+
+static int compare_ids(const void *left, const void *right)
+{
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
 
 static bool warn_if_insured(void *context, const shmrl_rule_info *rule)
 {
     const struct insurance_search *search = context;
     const struct store_summary *store = stores_find(&search->stores, rule->store);
 
-    if (strcmp(rule->id, search->rule) != 0)
-        return true;
-    if (store && store->degraded && strcmp(rule->on_store_error, "insurance") == 0)
+    if (store && store->degraded && strcmp(rule->on_store_error, "insurance") == 0 &&
+        bsearch(&rule->id, search->rules, search->count, sizeof *search->rules, compare_ids))
         warn("warning: store \"%s\" is degraded, so rule \"%s\" used this host's own counter, not "
              "the store's",
              store->id, rule->id);
-    return false;
+    return true;
 }
 
-void stores_warn_of_insurance(shmrl_limiter *limiter, const char *rule)
+void stores_warn_of_insurance(shmrl_limiter *limiter, const char **rules, size_t count)
 {
-    struct insurance_search search = {.rule = rule};
+    struct insurance_search search = {.rules = rules, .count = count};
 
+    qsort(rules, count, sizeof *rules, compare_ids);
     if (shmrl_stores(limiter, keep_store, &search.stores) == SHMRL_OK && search.stores.count > 0)
         shmrl_rules(limiter, warn_if_insured, &search);
     free(search.stores.items);

@@ -28,7 +28,8 @@ struct store_summary *stores_find(const struct stores *stores, const char *id);
 /* "distributed" or "degraded". */
 const char *store_state(const struct store_summary *store);
 
-/* Warns if the rule has insurance and its store is degraded. Call it after the operation. */
-void stores_warn_of_insurance(shmrl_limiter *limiter, const char *rule);
+/* Warns of each rule that has insurance and whose store is degraded. Call it once, after the
+ * operation. It sorts `rules`. */
+void stores_warn_of_insurance(shmrl_limiter *limiter, const char **rules, size_t count);
 
 #endif

@@ -80,6 +80,16 @@ static int select_rules(const struct invocation *invocation, struct selection *s
     return EXIT_DONE;
 }
 
+static void warn_of_insurance(shmrl_limiter *limiter, const struct selection *selection)
+{
+    const char **ids = allocate(selection->count, sizeof *ids);
+
+    for (size_t i = 0; i < selection->count; i++)
+        ids[i] = selection->rules[i].id;
+    stores_warn_of_insurance(limiter, ids, selection->count);
+    free(ids);
+}
+
 static int with_selection(const struct invocation *invocation, int (*action)(struct selection *))
 {
     struct selection selection = {0};
@@ -87,11 +97,10 @@ static int with_selection(const struct invocation *invocation, int (*action)(str
 
     if (status == EXIT_DONE)
         status = action(&selection);
-    for (size_t i = 0; i < selection.count; i++) {
-        if (selection.was_answered)
-            stores_warn_of_insurance(invocation->limiter, selection.rules[i].id);
+    if (selection.was_answered)
+        warn_of_insurance(invocation->limiter, &selection);
+    for (size_t i = 0; i < selection.count; i++)
         free(selection.rules[i].id);
-    }
     free(selection.rules);
     return status;
 }
