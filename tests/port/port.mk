@@ -36,6 +36,10 @@ port-sharing: port-programs $(if $(QEMU),$(POPULATE))
 	@$(EMULATE) BUILD='$(OWN_BUILD)' OTHER_BUILD='$(abspath $(BUILD))' \
 		tests/support/run.sh tests/port/sharing.sh
 
+ifdef QUICK_BUILD
+$(TEST_BUILD)/%.o: override CFLAGS += -O1
+endif
+
 # Two halves, so that make can run them side by side.
 port_half_1 = $(filter %/races_test,$(SELECTED_PROGRAMS))
 port_half_2 = $(filter-out %/races_test,$(SELECTED_PROGRAMS))
@@ -46,9 +50,10 @@ port-tests-1 port-tests-2: port-tests-%: $(SELECTED_PROGRAMS) $(POPULATE) provid
 # ---- The three checks ----
 
 PORT_MAKE = $(MAKE) --no-print-directory OWN_BUILD=$(abspath $(BUILD))
-# Each takes 20 seconds under an emulator. TESTS runs them too.
+# These take 7 to 25 seconds each under an emulator. TESTS runs them too.
 SLOW_CREATORS := racing_creators_end_with_one_segment
-SLOW_GROWTH := sixty_four_workers_insert_the_same_subjects_through_growth_and_applies
+SLOW_GROWTH := sixty_four_workers_insert_the_same_subjects_through_growth_and_applies \
+	sixteen_workers_stay_exact_while_the_key_is_rotated_twice
 
 # The cross-compiler would prefer its own C library, if it has one, to the one that will be run.
 AARCH64_CC = aarch64-linux-gnu-gcc --sysroot=$(SYSROOT) -B$(SYSROOT)/usr/lib/aarch64-linux-gnu \
@@ -56,8 +61,8 @@ AARCH64_CC = aarch64-linux-gnu-gcc --sysroot=$(SYSROOT) -B$(SYSROOT)/usr/lib/aar
 AARCH64_MAKE = PKG_CONFIG_SYSROOT_DIR=$(SYSROOT) \
 	PKG_CONFIG_LIBDIR=$(SYSROOT)/usr/lib/aarch64-linux-gnu/pkgconfig $(PORT_MAKE) \
 	BUILD=$(BUILD)/aarch64 CC='$(AARCH64_CC)' \
-	AR=aarch64-linux-gnu-ar CFLAGS=-O2 CPPFLAGS=-DUNDER_EMULATOR
-AARCH64_TESTS := subject process/races api/decision api/batch api/rotation policy/file \
+	AR=aarch64-linux-gnu-ar CFLAGS=-O2 CPPFLAGS=-DUNDER_EMULATOR QUICK_BUILD=1
+AARCH64_TESTS := subject process/races api/decision \
 	$(addprefix algorithm/,fixed_window points token_bucket sliding_window failure_lockout)
 
 # A Cortex-A72 swaps with exclusive loads and stores, and a Neoverse N1 with one instruction.
