@@ -21,8 +21,7 @@ mutant old-keys-unsettled decision/insert.c \
 mutant clock-before-state decision/ledger.c \
     '        struct location location;' '        struct location location;
         const struct instant early = clock_now(&job->binding->clock);
-#define decide_now(job, counter, outcome) \
-    (outcome->now_ms = early.ms, job_next_counter(job, counter, early, &outcome->verdict))' "${paused[@]}"
+#define clock_now(clock) early' "${paused[@]}"
 mutant lost-swap-ignored decision/attempt.h \
     '!cursor_store(cursor, after)' '!cursor_store(cursor, after) && false' "${histories[@]}"
 mutant lost-retire-ignored reset.c \
