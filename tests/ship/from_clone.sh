@@ -79,6 +79,7 @@ test_a_clone_installs_works_and_goes() {
     follow docs/nginx.md 'From install to the first 429'
     get_a_429_from_nginx
     follow docs/php.md Install
+    follow docs/php.md Install 2
     follow docs/servers.md fail2ban
     run_the_watchdog_under_systemd
     run_the_compose_files_watchdog
