@@ -195,6 +195,8 @@ static OUT_OF_LINE shmrl_status charge_outside(const struct batch *batch,
 
 static shmrl_status charge_entries(const struct batch *batch, shmrl_batch_result *results)
 {
+    for (uint32_t index = 0; index < min_u64(batch->count, PREFETCH_DISTANCE); index++)
+        table_prefetch(&batch->binding->table, batch->items[index].aim.digest);
     const uint64_t coarse_ms = usual_clock(batch->binding);
     shmrl_status status = SHMRL_OK;
     for (uint32_t index = 0; index < batch->count; index++) {

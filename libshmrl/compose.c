@@ -133,11 +133,9 @@ INLINE shmrl_status run_all(const shmrl_request *requests, size_t count, enum op
                             struct part *parts, const uint8_t *order, shmrl_decision *decisions,
                             shmrl_decision *verdict)
 {
-    /* Reading the clock covers the wait for the digests, and the first rule that for the others'
-     * slots. */
+    for (size_t index = 0; index < count; index++)
+        table_prefetch(&parts[index].binding->table, parts[index].aim.digest);
     uint64_t coarse_ms = usual_clock(parts[0].binding);
-    for (size_t later = 1; later < count; later++)
-        table_prefetch(&parts[order[later]].binding->table, parts[order[later]].aim.digest);
     const shmrl_decision *leader = &decisions[order[0]];
     shmrl_status status = SHMRL_OK;
     uint64_t best = 0;

@@ -32,6 +32,7 @@ static bool is_live_now(const struct binding *binding, struct counter counter)
 static shmrl_reset_result clear(const struct job *job, struct digest digest, const uint64_t *state)
 {
     const struct binding *binding = job->binding;
+    table_prefetch(&binding->table, digest);
     for (;;) {
         struct cursor cursor;
         if ((!table_find_at_home(&binding->table, digest, &cursor) &&

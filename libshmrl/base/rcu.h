@@ -31,7 +31,7 @@ void rcu_free(struct rcu_link *link);
 void rcu_start(void);
 
 /* Frees what is retired, or has it freed; never waits for a reader. */
-COLD void rcu_reclaim(void);
+OUT_OF_LINE void rcu_reclaim(void);
 
 /* Replaces `*pointer` if it is still `old`, and retires `old`. Otherwise frees the replacement. */
 bool rcu_replace(struct rcu_link **pointer, struct rcu_link *old, struct rcu_link *replacement);

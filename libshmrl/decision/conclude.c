@@ -112,8 +112,10 @@ static OUT_OF_LINE shmrl_status report_without_counter(const struct job *job, sh
 /* Plain requests come here only when their shortcut has failed. Others have yet to try it. */
 static bool takes_shortcut(const struct job *job, shmrl_decision *out)
 {
-    return !request_is_plain(job->request) && job_gives_a_verdict(job) && job->calls == 1 &&
-           shortcut_decides(&(struct aim){job->numbers, job->digest, job->cost}, job->operation,
+    if (request_is_plain(job->request) || !job_gives_a_verdict(job) || job->calls != 1)
+        return false;
+    table_prefetch(&job->binding->table, job->digest);
+    return shortcut_decides(&(struct aim){job->numbers, job->digest, job->cost}, job->operation,
                             usual_clock(job->binding), out);
 }
 

@@ -27,6 +27,7 @@ static bool find_at_home(const struct job *job, struct location *out)
     for (uint32_t key = 0; key < out->key_count; key++) {
         out->key = key;
         out->digests[key] = job_digest(job, key);
+        table_prefetch(&job->binding->table, out->digests[key]);
         if (!job->binding->may_have_twins &&
             table_find_at_home(&job->binding->table, out->digests[key], &out->cursor))
             return true;

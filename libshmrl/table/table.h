@@ -72,7 +72,8 @@ uint64_t table_capacity(const struct table *table);
 void table_prefetch(const struct table *table, struct digest digest);
 void table_prefetch_buckets(const struct table *table, struct digest digest);
 
-/* Looks for a committed counter in the home lines only, so a miss proves nothing. */
+/* Looks for a committed counter in the home lines only, so a miss proves nothing. It waits for one
+ * line after another, so call table_prefetch() first. */
 bool table_find_at_home(const struct table *table, struct digest digest, struct cursor *out);
 
 /* Looks everywhere. The counter may have expired. */
