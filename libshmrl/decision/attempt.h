@@ -34,7 +34,8 @@ INLINE bool denial_is_doubtful(enum algorithm algorithm, const struct binding *b
 }
 
 /* Runs the algorithm on the coarse clock, and returns whether that is good enough: for a call in
- * the middle of a window, or on a bucket that is in debt and not about to gain a unit. */
+ * the middle of a window, or on a bucket that is in debt and not about to gain a unit. A bucket
+ * may have gained any number during a stall, so its clock must not have moved since. */
 INLINE bool run_coarsely(enum algorithm algorithm, const struct bound_numbers *numbers,
                          const struct call *call, struct counter *counter, struct outcome *outcome)
 {
@@ -46,7 +47,8 @@ INLINE bool run_coarsely(enum algorithm algorithm, const struct bound_numbers *n
     const uint64_t lag_ticks =
         clock_lag_ms(numbers->binding) * 1000 * numbers->numbers.ticks_per_us;
     if (algorithm == ALGORITHM_TOKEN_BUCKET && before.phase != PHASE_BLOCKED
-            ? UNLIKELY(outcome->verdict.steady_ticks <= lag_ticks)
+            ? UNLIKELY(outcome->verdict.steady_ticks <= lag_ticks ||
+                       clock_coarse_ms(&numbers->binding->clock) != call->now.ms)
             : UNLIKELY(counter->deadline_ms != before.deadline_ms))
         return false;
     return LIKELY(outcome->verdict.reason == SHMRL_REASON_OK) ||

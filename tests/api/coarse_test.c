@@ -135,6 +135,17 @@ START_TEST(a_call_that_stalls_is_not_denied_for_what_others_took_meanwhile)
 }
 END_TEST
 
+START_TEST(a_call_that_stalls_is_told_what_its_bucket_really_holds)
+{
+    open_rule(gradual[0].options);
+    consume("api", "alice", 5);
+    precise_ms += 500;
+    stall = let_another_call_pass;
+    assert_decision(consume("api", "alice", 1), OK, 5);
+    ck_assert(stall == NULL);
+}
+END_TEST
+
 static void apply_with_keys(char current, const char *keys, const char *exempt)
 {
     assert_ok(update("segment: {name: %s, capacity: 100}\n%s"
@@ -178,6 +189,7 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *suite = TEST_SUITE("coarse clock", a_delay_is_exact,
+                              a_call_that_stalls_is_told_what_its_bucket_really_holds,
                               a_counter_stays_under_an_older_key_until_it_ends,
                               a_reset_finds_no_counter_that_ended_within_the_lag);
     test_add_loop(suite, a_bucket_decides_as_on_the_precise_clock, TEST_COUNT(buckets));
