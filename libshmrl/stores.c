@@ -159,10 +159,10 @@ shmrl_status stores_clean(shmrl_limiter *limiter, uint64_t *dropped)
     return make_tour(limiter, NULL, clean, dropped);
 }
 
-/* One that is degraded has been let off its start check already. */
+/* One that is degraded is tried too, but may stay so: it has been let off its start check. */
 static shmrl_status share_file(struct tour *tour, void *group)
 {
-    if (*tour->record->settings.path == '\0' || store_is_degraded(tour->health) || is_unused(tour))
+    if (*tour->record->settings.path == '\0' || is_unused(tour))
         return SHMRL_OK;
     struct store *store = NULL;
     shmrl_status status = store_open_viewed(tour->limiter, &tour->view, tour->record,
@@ -170,7 +170,7 @@ static shmrl_status share_file(struct tour *tour, void *group)
     if (status == SHMRL_OK)
         status = store_check(store, SHMRL_CHECK_START);
     store_close(store);
-    return status;
+    return store_is_degraded(tour->health) ? SHMRL_OK : status;
 }
 
 shmrl_status stores_share_files(shmrl_limiter *limiter, uint32_t group)

@@ -86,6 +86,20 @@ START_TEST(a_servers_group_is_given_afterwards_and_kept)
 }
 END_TEST
 
+START_TEST(a_store_that_is_degraded_gets_a_servers_group_too)
+{
+    struct site site = {0};
+    let_workers_in();
+    site_open(&site);
+    shell("mv '%s' '%s.away'", site.path, site.path);
+    assert_unavailable(site_try(&site, "ada"), "does not exist");
+    shell("mv '%s.away' '%s'", site.path, site.path);
+    assert_ok(shmrl_default_group(site.limiter, WORKERS_GID));
+    run_as(WORKER_UID, WORKERS_GID, charge, &site);
+    shmrl_close(site.limiter);
+}
+END_TEST
+
 START_TEST(a_simulation_gives_the_files_to_its_policys_group_and_no_other)
 {
     struct site site = {.group = _i == 0 ? 0 : WORKERS_GID};
@@ -198,8 +212,9 @@ Suite *test_suite(void)
     Suite *suite = TEST_SUITE(
         "access", without_a_group_the_files_are_private_whatever_the_umask,
         root_and_its_workers_share_the_database, a_servers_group_is_given_afterwards_and_kept,
-        a_directory_that_exists_is_left_as_it_is, ones_own_links_are_followed,
-        a_rollback_journal_is_not_read, no_subject_or_key_is_in_the_files_or_an_error);
+        a_store_that_is_degraded_gets_a_servers_group_too, a_directory_that_exists_is_left_as_it_is,
+        ones_own_links_are_followed, a_rollback_journal_is_not_read,
+        no_subject_or_key_is_in_the_files_or_an_error);
     test_add_loop(suite, a_simulation_gives_the_files_to_its_policys_group_and_no_other, 2);
     test_add_loop(suite, root_follows_nothing_that_a_worker_left, TEST_COUNT(plantings));
     return suite;
