@@ -67,6 +67,14 @@ test_a_request_with_a_body_is_limited_through_sqlite() {
     assert_each_answer_is_limited --data-binary @upload
 }
 
+test_workers_can_open_the_database_of_a_segment_that_is_attached_by_name() {
+    chmod 755 .
+    stored_rules "provider: sqlite, path: $PWD/state/counters.db" 'api: {limit: 1, window: 1h, store: fleet}'
+    assert_status 0 "$SHMRL" apply policy.yaml
+    nginx_start <<<"shmrl_segment $SEGMENT; shmrl_limit api; server { listen @LISTEN@; }"
+    expect '200 429' / /
+}
+
 test_workers_admit_exactly_the_limit() {
     redis_rules 'api: {algorithm: sliding-window, limit: 50, window: 1h, store: fleet}'
     NGINX_WORKERS=2 serve <<<'shmrl_limit api;'

@@ -156,7 +156,7 @@ static ngx_int_t keep_running_policy(struct site *site, ngx_log_t *log)
 ngx_int_t site_start(ngx_cycle_t *cycle)
 {
     struct site *site = ngx_http_cycle_get_module_main_conf(cycle, ngx_http_shmrl_module);
-    if (site == NULL || site->source.policy == NULL || !will_serve())
+    if (site == NULL || !will_serve())
         return NGX_OK;
     const ngx_core_conf_t *core = (void *)ngx_get_conf(cycle->conf_ctx, ngx_core_module);
     site->source.workers_group = core->group;
@@ -164,6 +164,13 @@ ngx_int_t site_start(ngx_cycle_t *cycle)
     site->source.context = cycle->log;
     const bool is_reload = !ngx_is_init_cycle(cycle->old_cycle);
     struct server_message error;
+    if (site->source.policy == NULL) {
+        if (site->source.segment == NULL ||
+            server_admit_workers(&site->source, &site->server, &error))
+            return NGX_OK;
+        (void)complain(cycle->log, &site->source_place, error.text);
+        return is_reload ? NGX_OK : NGX_ERROR;
+    }
     if (!server_start(&site->source, &site->server, &error)) {
         (void)complain(cycle->log, &site->source_place, error.text);
         return is_reload ? keep_running_policy(site, cycle->log) : NGX_ERROR;

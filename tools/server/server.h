@@ -70,6 +70,10 @@ bool server_simulate(const struct server_source *source, shmrl_limiter **out,
 bool server_start(const struct server_source *source, struct server *out,
                   struct server_message *error);
 
+/* The last step of server_start(), for a server that learns its workers' group only later. */
+bool server_admit_workers(const struct server_source *source, const struct server *server,
+                          struct server_message *error);
+
 /* Harmless on a server that is zeroed or already stopped. */
 void server_stop(struct server *server);
 

@@ -49,6 +49,14 @@ bool server_simulate(const struct server_source *source, shmrl_limiter **out,
     return load_and(shmrl_simulate, source->policy, &options, out, error);
 }
 
+/* Workers of a server that is not root keep its user, and need no group. */
+bool server_admit_workers(const struct server_source *source, const struct server *server,
+                          struct server_message *error)
+{
+    return geteuid() != 0 || source->workers_group == 0 ||
+           succeeded(shmrl_default_group(server->limiter, source->workers_group), error);
+}
+
 bool server_start(const struct server_source *source, struct server *out,
                   struct server_message *error)
 {
@@ -64,9 +72,7 @@ bool server_start(const struct server_source *source, struct server *out,
     bool started = source->policy != NULL
                        ? load_and(shmrl_apply, source->policy, &options, &out->limiter, error)
                        : succeeded(shmrl_open(source->segment, &out->limiter), error);
-    /* Workers of a server that is not root keep its user, and need no group. */
-    if (started && geteuid() == 0 && source->workers_group != 0)
-        started = succeeded(shmrl_default_group(out->limiter, source->workers_group), error);
+    started = started && server_admit_workers(source, out, error);
     if (!started)
         server_stop(out);
     return started;
