@@ -138,6 +138,15 @@ test_commands_say_when_the_segment_stood_in() {
     is_refused 'store "fleet"' consume strict alice
 }
 
+test_status_that_finds_a_store_back_shows_none_of_the_segments_counters() {
+    FLEET_OPTIONS='deadline: 10s, breaker: 1h' start_with_stores
+    succeeds consume insured alice
+    redis_cli redis config set maxmemory 1
+    succeeds consume insured bob
+    succeeds status alice --json
+    assert_json '.decisions[0] | [.rule, .remaining]' '["insured",1]'
+}
+
 test_status_and_top_show_the_rest_while_a_store_is_down() {
     start_with_stores
     succeeds consume local alice

@@ -48,6 +48,20 @@ shmrl_status stores_read(shmrl_limiter *limiter, struct stores *stores)
                                                    : status;
 }
 
+static bool count_if_degraded(void *count, const shmrl_store_info *info)
+{
+    *(size_t *)count += info->degraded;
+    return true;
+}
+
+size_t stores_count_degraded(shmrl_limiter *limiter)
+{
+    size_t count = 0;
+
+    shmrl_stores(limiter, count_if_degraded, &count);
+    return count;
+}
+
 const char *store_state(const struct store_summary *store)
 {
     return store->degraded ? "degraded" : "distributed";

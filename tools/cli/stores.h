@@ -25,6 +25,8 @@ shmrl_status stores_read(shmrl_limiter *limiter, struct stores *stores);
 /* NULL if there is none of that id, or `id` is NULL. */
 struct store_summary *stores_find(const struct stores *stores, const char *id);
 
+size_t stores_count_degraded(shmrl_limiter *limiter);
+
 /* "distributed" or "degraded". */
 const char *store_state(const struct store_summary *store);
 

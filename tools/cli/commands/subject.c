@@ -15,6 +15,7 @@ struct chosen_rule {
 };
 
 struct selection {
+    shmrl_limiter *limiter;
     const char *subject;
     size_t length;
     struct chosen_rule *rules;
@@ -80,25 +81,25 @@ static int select_rules(const struct invocation *invocation, struct selection *s
     return EXIT_DONE;
 }
 
-static void warn_of_insurance(shmrl_limiter *limiter, const struct selection *selection)
+static void warn_of_insurance(const struct selection *selection)
 {
     const char **ids = allocate(selection->count, sizeof *ids);
 
     for (size_t i = 0; i < selection->count; i++)
         ids[i] = selection->rules[i].id;
-    stores_warn_of_insurance(limiter, ids, selection->count);
+    stores_warn_of_insurance(selection->limiter, ids, selection->count);
     free(ids);
 }
 
 static int with_selection(const struct invocation *invocation, int (*action)(struct selection *))
 {
-    struct selection selection = {0};
+    struct selection selection = {.limiter = invocation->limiter};
     int status = select_rules(invocation, &selection);
 
     if (status == EXIT_DONE)
         status = action(&selection);
     if (selection.was_answered)
-        warn_of_insurance(invocation->limiter, &selection);
+        warn_of_insurance(&selection);
     for (size_t i = 0; i < selection.count; i++)
         free(selection.rules[i].id);
     free(selection.rules);
@@ -126,13 +127,12 @@ static void close_answers(void)
 }
 
 /* A store that is down does not hide what the other rules say. */
-static int inspect_each(struct selection *selection)
+static int ask_each(const struct selection *selection, shmrl_decision *decisions, bool *is_whole)
 {
-    shmrl_decision *decisions = allocate(selection->count, sizeof *decisions);
     shmrl_request request = {.subject = selection->subject, .length = selection->length};
     int status = EXIT_DONE;
-    bool is_whole = true;
 
+    *is_whole = true;
     for (size_t i = 0; i < selection->count && status == EXIT_DONE; i++) {
         request.rule = selection->rules[i].handle;
 
@@ -141,8 +141,21 @@ static int inspect_each(struct selection *selection)
             warn("rule \"%s\": %s", selection->rules[i].id, shmrl_last_error());
         else
             status = checked_call(answer);
-        is_whole &= answer == SHMRL_OK;
+        *is_whole &= answer == SHMRL_OK;
     }
+    return status;
+}
+
+static int inspect_each(struct selection *selection)
+{
+    shmrl_decision *decisions = allocate(selection->count, sizeof *decisions);
+    size_t degraded = stores_count_degraded(selection->limiter);
+    bool is_whole;
+    int status = ask_each(selection, decisions, &is_whole);
+
+    /* A rule has found its store back, so those before it may have shown the segment's counters. */
+    if (status == EXIT_DONE && stores_count_degraded(selection->limiter) < degraded)
+        status = ask_each(selection, decisions, &is_whole);
     if (status == EXIT_DONE) {
         open_answers(selection, "decisions");
         for (size_t i = 0; i < selection->count; i++)
