@@ -34,7 +34,7 @@ test_every_row_names_a_test_that_reads_its_page() {
     while read -r row; do
         read -ra tests <<<"${row##* | }"
         for test in "${tests[@]}"; do
-            [[ $test == .ci/run || $test == not-run ]] ||
+            [[ $test == .ci/run ]] ||
                 grep -qF "${row%% | *}" "$ROOT/tests/${test%:*}" ||
                 fail "$test does not read ${row%% | *}"
             [[ $test != *:* ]] || grep -q "^test_${test#*:}()" "$ROOT/tests/${test%:*}" ||

@@ -46,5 +46,5 @@ lint: lint-php
 lint-php:
 	@tools/packages.sh lint
 	@echo phpcs, phpmd
-	@phpcs -q --standard=tools/php/phpcs.xml $(call lint_files,*.php)
+	@phpcs -q --standard=tools/php/phpcs.xml $(filter-out tools/debian/%,$(call lint_files,*.php))
 	@phpmd docs/examples/php text codesize,design,unusedcode
