@@ -59,7 +59,8 @@ struct restored_key {
 /* How an outside store has served this host. */
 struct store_health {
     _Alignas(64) uint64_t open_until_ms; /* the breaker; 0 while the store is distributed */
-    uint64_t silences;                   /* calls that waited for it in vain since it answered */
+    uint32_t silences;                   /* calls that waited for it in vain since it answered */
+    uint32_t logged;                     /* see store/breaker.c */
     uint64_t probe_until_ms;             /* while it is silent, one call at a time waits for it */
     uint64_t clock_offset_ms;            /* its Unix time minus this host's */
     uint64_t round_trips;

@@ -5,6 +5,23 @@
 /* One lost packet is no reason to turn calls away. */
 #define SILENCES_BEFORE_TAKING_TURNS 2
 
+/* In `logged`: the log's last word is "degraded". The other bits are those of the time when it last
+ * said so, or 0 if it never has. */
+#define LOGGED_AS_DEGRADED UINT32_C(1)
+
+/* A store that fails only some calls, as a cluster with one node down does, changes its state all
+ * the time. So the log tells of that once in a breaker's period. */
+static bool take_turn_to_log(const struct passage *passage, uint64_t now_ms)
+{
+    uint32_t *logged = &passage->health->logged;
+    uint32_t seen = __atomic_load_n(logged, __ATOMIC_ACQUIRE);
+    const uint32_t next = (uint32_t)now_ms | LOGGED_AS_DEGRADED;
+    return (seen & LOGGED_AS_DEGRADED) == 0 &&
+           (seen == 0 || next - seen >= passage->settings->breaker_ms) &&
+           __atomic_compare_exchange_n(logged, &seen, next, false, __ATOMIC_ACQ_REL,
+                                       __ATOMIC_ACQUIRE);
+}
+
 /* A turn that is further off than any call would set it is damage, or from an earlier policy. */
 static bool take_turn(uint64_t *until_ms, uint64_t seen_ms, uint64_t now_ms, uint64_t length_ms)
 {
@@ -23,7 +40,7 @@ bool breaker_admits(struct passage *passage, bool can_fall_back, uint64_t now_ms
     if (can_fall_back)
         return take_turn(&health->open_until_ms, open_until_ms, now_ms,
                          max_u64(settings->breaker_ms, settings->deadline_ms));
-    return load_acquire(&health->silences) < SILENCES_BEFORE_TAKING_TURNS ||
+    return __atomic_load_n(&health->silences, __ATOMIC_ACQUIRE) < SILENCES_BEFORE_TAKING_TURNS ||
            take_turn(&health->probe_until_ms, load_acquire(&health->probe_until_ms), now_ms,
                      settings->deadline_ms);
 }
@@ -33,9 +50,11 @@ void breaker_note_answer(const struct passage *passage)
     struct store_health *health = passage->health;
     if (!passage->found_it_open)
         return;
-    store_release(&health->silences, 0);
+    __atomic_store_n(&health->silences, 0, __ATOMIC_RELEASE);
     store_release(&health->probe_until_ms, 0);
-    if (__atomic_exchange_n(&health->open_until_ms, 0, __ATOMIC_ACQ_REL) != 0)
+    store_release(&health->open_until_ms, 0);
+    if ((__atomic_fetch_and(&health->logged, ~LOGGED_AS_DEGRADED, __ATOMIC_ACQ_REL) &
+         LOGGED_AS_DEGRADED) != 0)
         log_event("store \"%s\" answers again", passage->settings->id);
 }
 
@@ -47,7 +66,7 @@ void breaker_note_failure(const struct passage *passage, bool waited_in_vain, ui
         __atomic_fetch_add(&health->silences, 1, __ATOMIC_RELAXED);
     if (passage->found_it_open)
         store_release(&health->probe_until_ms, 0);
-    if (__atomic_exchange_n(&health->open_until_ms, now_ms + passage->settings->breaker_ms,
-                            __ATOMIC_ACQ_REL) == 0)
+    store_release(&health->open_until_ms, now_ms + passage->settings->breaker_ms);
+    if (take_turn_to_log(passage, now_ms))
         log_event("%s; it is degraded until it answers again", shmrl_last_error());
 }

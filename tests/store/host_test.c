@@ -98,6 +98,39 @@ START_TEST(two_live_counters_or_a_damaged_one_fail_closed_until_a_reset)
 }
 END_TEST
 
+static void count_line(void *lines, const char *message)
+{
+    (void)message;
+    ++*(int *)lines;
+}
+
+static const struct {
+    const char *store;
+    int lines;
+} flappings[] = {{"breaker: 1h", 2}, {"breaker: 2ms", 6}};
+
+START_TEST(a_store_that_fails_every_other_call_is_logged_once_in_a_breakers_period)
+{
+    meddler_start();
+    shmrl_limiter *limiter =
+        host_open(NULL, flappings[_i].store, "api: {store: fleet, limit: 9, window: 1d}");
+    shmrl_rule *rule = test_rule(limiter, "api");
+    int lines = 0;
+    shmrl_set_logger(count_line, &lines);
+    for (int turn = 0; turn < 3; turn++) {
+        shmrl_decision decision;
+        meddle = refuse;
+        assert_unavailable(shmrl_consume(rule, "s", 1, 1, &decision), "fleet");
+        meddle = NULL;
+        ck_assert(consume(rule).allowed);
+        (void)usleep(5000);
+    }
+    shmrl_set_logger(NULL, NULL);
+    ck_assert_int_eq(lines, flappings[_i].lines);
+    shmrl_close(limiter);
+}
+END_TEST
+
 static void keep_warning(void *warning, const shmrl_note *note)
 {
     if (note->kind == SHMRL_NOTE_WARNING && note->rule != NULL)
@@ -231,7 +264,7 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    return TEST_SUITE(
+    Suite *suite = TEST_SUITE(
         "host", a_denial_is_remembered_for_a_second_or_until_this_host_lifts_it,
         a_denial_that_is_charged_always_goes_to_the_store, a_revision_is_pinned_for_every_host,
         two_live_counters_or_a_damaged_one_fail_closed_until_a_reset,
@@ -239,4 +272,7 @@ Suite *test_suite(void)
         a_call_that_is_under_way_during_a_hasty_rotation_makes_no_second_counter,
         root_follows_no_url_from_a_segment_that_others_can_write,
         composed_rules_share_round_trips_up_to_a_short_circuit, format_1_stays_as_it_is);
+    test_add_loop(suite, a_store_that_fails_every_other_call_is_logged_once_in_a_breakers_period,
+                  TEST_COUNT(flappings));
+    return suite;
 }
