@@ -40,7 +40,9 @@ bool breaker_admits(struct passage *passage, bool can_fall_back, uint64_t now_ms
     if (can_fall_back)
         return take_turn(&health->open_until_ms, open_until_ms, now_ms,
                          max_u64(settings->breaker_ms, settings->deadline_ms));
-    return __atomic_load_n(&health->silences, __ATOMIC_ACQUIRE) < SILENCES_BEFORE_TAKING_TURNS ||
+    /* One silent node says nothing of the others, and its subjects would take every turn. */
+    return settings->cluster ||
+           __atomic_load_n(&health->silences, __ATOMIC_ACQUIRE) < SILENCES_BEFORE_TAKING_TURNS ||
            take_turn(&health->probe_until_ms, load_acquire(&health->probe_until_ms), now_ms,
                      settings->deadline_ms);
 }

@@ -18,7 +18,8 @@ INLINE bool store_is_degraded(const struct store_health *health)
 }
 
 /* A call that can fall back on the segment passes once in each period of an open breaker. Any other
- * passes unless the store has fallen silent and another call is already waiting for it. */
+ * passes unless the store is no cluster, has fallen silent, and another call is already waiting for
+ * it. */
 bool breaker_admits(struct passage *passage, bool can_fall_back, uint64_t now_ms);
 
 /* Only a call that began after the breaker opened closes it. */

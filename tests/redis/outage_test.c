@@ -2,6 +2,7 @@
 #include "fleet.h"
 #include "proxy.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -136,6 +137,44 @@ START_TEST(without_insurance_a_rule_denies_and_recovers_with_the_next_call)
 }
 END_TEST
 
+static const char *stranded;
+static atomic_uint *is_over;
+
+static void charge_the_stranded(size_t worker)
+{
+    (void)worker;
+    shmrl_decision decision;
+    while (!*is_over)
+        (void)shmrl_consume(test_rule(host, "points"), stranded, strlen(stranded), 1, &decision);
+}
+
+START_TEST(a_node_that_hangs_turns_away_no_subject_of_another)
+{
+    struct test_redis nodes[TEST_REDIS_PRIMARIES];
+    is_over = shared(sizeof *is_over);
+    test_redis_start_cluster(nodes, "");
+    host =
+        host_open(.url = nodes[1].url, .store = "cluster: true, command_timeout: 2s, deadline: 2s");
+    const char *served = NULL;
+    for (int i = 0; served == NULL || stranded == NULL; i++) {
+        const char *subject = test_format("%d", i);
+        consume(host, "points", subject, 1);
+        *(strcmp(test_redis_cli(&nodes[0], "dbsize"), "0") == 0 ? &served : &stranded) = subject;
+        (void)test_redis_cli(&nodes[0], "flushall");
+    }
+    kill(nodes[0].pid, SIGSTOP);
+    struct workers workers = workers_start(2, charge_the_stranded);
+    while (store_figure(host, "failures") < 2)
+        usleep(10000);
+    usleep(50000); /* for them to be waiting again */
+    consume(host, "points", served, 1);
+    *is_over = true;
+    kill(nodes[0].pid, SIGCONT);
+    workers_finish(workers);
+    shmrl_close(host);
+}
+END_TEST
+
 START_TEST(a_rule_may_allow_instead)
 {
     shmrl_decision decision;
@@ -255,12 +294,13 @@ END_TEST
 
 Suite *test_suite(void)
 {
-    Suite *suite = TEST_SUITE("outage", one_call_in_each_breaker_period_waits_for_a_silent_redis,
-                              a_subject_that_redis_denied_gains_nothing_from_an_outage,
-                              without_insurance_a_rule_denies_and_recovers_with_the_next_call,
-                              a_rule_may_allow_instead,
-                              an_unprovable_write_falls_back_and_a_reset_clears_both_counters,
-                              no_subject_key_or_password_is_stored_logged_or_reported);
+    Suite *suite =
+        TEST_SUITE("outage", one_call_in_each_breaker_period_waits_for_a_silent_redis,
+                   a_subject_that_redis_denied_gains_nothing_from_an_outage,
+                   without_insurance_a_rule_denies_and_recovers_with_the_next_call,
+                   a_node_that_hangs_turns_away_no_subject_of_another, a_rule_may_allow_instead,
+                   an_unprovable_write_falls_back_and_a_reset_clears_both_counters,
+                   no_subject_key_or_password_is_stored_logged_or_reported);
     test_add_loop(suite, insurance_holds_the_limit_for_the_host_until_redis_returns, 2);
     return suite;
 }
