@@ -107,6 +107,23 @@ CONF
     assert_no_alert
 }
 
+test_a_worker_that_is_told_to_quit_first_answers_a_request_that_waits_for_the_store() {
+    redis_rules 'api: {limit: 9, window: 1h, store: fleet}'
+    serve <<<'location /api { shmrl_limit api; return 204; }'
+    server_signal redis STOP
+    local client status=''
+    exec {client}<>"/dev/tcp/127.0.0.1/$NGINX_PORT"
+    printf 'GET /api HTTP/1.1\r\nHost: a\r\n\r\n' >&$client
+    expect '200 200' /index.html /index.html
+    kill -QUIT "$(server_workers nginx)"
+    wait_until log_has 'gracefully shutting down'
+    server_signal redis CONT
+    read -r -u $client _ status _ || true
+    assert_equal "$status" 204
+    wait_until log_has 'exited with code 0'
+    assert_no_alert
+}
+
 test_a_store_that_fails_gives_a_503_unless_the_rule_says_otherwise() {
     redis_rules 'api: {limit: 9, window: 1h, store: fleet}' \
         'insured: {limit: 1, window: 1h, store: fleet, on_store_error: insurance}' \

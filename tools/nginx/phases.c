@@ -3,6 +3,8 @@
 
 /* How often a subrequest looks whether the errand of another has come back. */
 #define TURN_MS 2
+/* A worker that is shutting down exits once it has no timer, so one runs while an errand is out. */
+#define VIGIL_MS 60000
 
 /* Set while a rewrite script runs in a scope that has limits. */
 static struct toll *script_toll;
@@ -27,6 +29,8 @@ static ngx_int_t finish(ngx_http_request_t *r, const struct toll *toll, const st
 void phases_resume(struct hold *hold, const struct purchase *purchase)
 {
     struct toll toll = {0};
+    if (hold->timer.timer_set)
+        ngx_del_timer(&hold->timer);
     hold_wake(hold);
     if (purchase != NULL)
         charge_complete(hold->request, purchase, &toll);
@@ -37,7 +41,11 @@ void phases_resume(struct hold *hold, const struct purchase *purchase)
 
 static void try_again(ngx_event_t *timer)
 {
-    phases_resume((struct hold *)timer, NULL);
+    struct hold *hold = (struct hold *)timer;
+    if (hold->errand != NULL)
+        ngx_add_timer(timer, VIGIL_MS);
+    else
+        phases_resume(hold, NULL);
 }
 
 static ngx_int_t wait_for_errand(ngx_http_request_t *r, const struct toll *toll,
@@ -53,8 +61,7 @@ static ngx_int_t wait_for_errand(ngx_http_request_t *r, const struct toll *toll,
     hold->timer.handler = try_again;
     if (hold->errand != NULL)
         errand_await(hold->errand, hold);
-    else
-        ngx_add_timer(&hold->timer, TURN_MS);
+    ngx_add_timer(&hold->timer, hold->errand != NULL ? VIGIL_MS : TURN_MS);
     return NGX_DONE;
 }
 
