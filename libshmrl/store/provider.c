@@ -4,7 +4,9 @@
 #include "shmrl_provider.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #define PROVIDERS_MAX 32
 
@@ -57,12 +59,28 @@ shmrl_status shmrl_provider_register(const shmrl_provider *provider)
                               : fail_invalid("a process has at most %d providers", PROVIDERS_MAX);
 }
 
-/* An identifier has no slash, so only the loader's own folders are searched. */
+/* The run path leads there too, but not if a sanitizer stands in for dlopen(). */
+static bool find_beside_library(const char *file, char out[PATH_MAX])
+{
+    Dl_info library;
+    if (dladdr((const void *)providers, &library) == 0 || library.dli_fname[0] != '/')
+        return false;
+    const char *name = strrchr(library.dli_fname, '/') + 1;
+    return strncmp(name, "libshmrl.so", strlen("libshmrl.so")) == 0 &&
+           snprintf(out, PATH_MAX, "%.*s%s", (int)(name - library.dli_fname), library.dli_fname,
+                    file) < PATH_MAX &&
+           access(out, F_OK) == 0;
+}
+
+/* An identifier has no slash, so only the loader's folders and the library's are searched. */
 static shmrl_status load(const char *name)
 {
     char file[sizeof "libshmrl-.so.0" + SHMRL_IDENTIFIER_MAX];
     (void)snprintf(file, sizeof file, "libshmrl-%s.so.0", name);
     void *library = dlopen(file, RTLD_NOW | RTLD_NODELETE);
+    char path[PATH_MAX];
+    if (library == NULL && find_beside_library(file, path))
+        library = dlopen(path, RTLD_NOW | RTLD_NODELETE);
     const shmrl_provider *provider =
         library != NULL ? dlsym(library, "shmrl_provider_entry") : NULL;
     if (provider == NULL)

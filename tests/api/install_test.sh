@@ -37,6 +37,16 @@ test_c_with_the_static_library() { build_and_run static "${CC:-cc}" -std=c99; }
 test_cxx_with_the_shared_library() { build_and_run shared "${CXX:-c++}" -x c++ -std=c++11; }
 test_cxx_with_the_static_library() { build_and_run static "${CXX:-c++}" -x c++ -std=c++11; }
 
+test_a_sanitized_program_finds_a_provider_beside_the_library() {
+    stage install-library
+    "${CC:-cc}" "-fsanitize=${SANITIZE:-address}" "$ROOT/tests/api/installed/program.c" \
+        "-I$libdir/../include" "-L$libdir" -lshmrl "-Wl,-rpath,$libdir" -o program
+    printf '%s\n' "segment: {name: $(segment_name), capacity: 100}" \
+        'stores: {disk: {provider: sqlite, path: state.db}}' \
+        'rules: {api: {limit: 2, window: 1h}}' >policy.yaml
+    assert_status 0 env -u LD_LIBRARY_PATH ./program policy.yaml
+}
+
 defined_names() {
     nm --defined-only --extern-only --without-symbol-versions "$@" |
         awk 'NF == 3 && $2 != "A" && $3 !~ /^__odr_asan/ { print $3 }' | sort
