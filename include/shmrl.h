@@ -62,7 +62,8 @@ shmrl_status shmrl_open(const char *segment, shmrl_limiter **out);
 /* Attaches to the segment that the policy file names. Applies nothing and reads no key. */
 shmrl_status shmrl_attach_policy(const char *path, shmrl_limiter **out);
 
-/* Detaches. The segment and its counters stay. */
+/* Detaches, and sends no command to a store. The segment and its counters stay. Closing again does
+ * nothing, unless a limiter has been opened meanwhile, which may have the same address. */
 void shmrl_close(shmrl_limiter *limiter);
 
 /* Removes a segment and every counter in it, even one that is damaged or of another version. */

@@ -6,6 +6,21 @@
 
 #include <stdlib.h>
 
+/* Outlasts the limiter at its address, so that closing that twice is harmless. */
+struct lease {
+    struct interned address;
+    bool is_open;
+};
+
+/* The address is kept as text, which a leak checker does not take for a pointer. */
+static struct lease *lease_of(const shmrl_limiter *limiter)
+{
+    static struct intern_set leases;
+    char address[2 * sizeof(uintptr_t) + 1];
+    *hex_put(address, (uintptr_t)limiter, sizeof address - 1) = '\0';
+    return intern(&leases, NULL, address, sizeof(struct lease));
+}
+
 static void release_rule(void *rule)
 {
     rcu_free(((shmrl_rule *)rule)->binding);
@@ -13,7 +28,8 @@ static void release_rule(void *rule)
 
 void shmrl_close(shmrl_limiter *limiter)
 {
-    if (limiter == NULL)
+    struct lease *lease = limiter != NULL ? lease_of(limiter) : NULL;
+    if (lease == NULL || !__atomic_exchange_n(&lease->is_open, false, __ATOMIC_ACQ_REL))
         return;
     intern_set_free(&limiter->rules, release_rule);
     intern_set_free(&limiter->revisions, NULL);
@@ -27,13 +43,15 @@ shmrl_status limiter_adopt(struct segment *segment, shmrl_limiter **out)
     int descriptor = -1;
     struct stat file;
     shmrl_limiter *limiter = calloc(1, sizeof *limiter);
+    struct lease *lease = limiter != NULL ? lease_of(limiter) : NULL;
     shmrl_status status =
-        limiter != NULL ? segment_file(segment, &descriptor, &file) : fail_no_memory();
+        lease != NULL ? segment_file(segment, &descriptor, &file) : fail_no_memory();
     if (status != SHMRL_OK) {
         segment_detach(segment);
         free(limiter);
         return status;
     }
+    __atomic_store_n(&lease->is_open, true, __ATOMIC_RELEASE);
     limiter->trust =
         (struct trust){file.st_uid, (file.st_mode & S_IWGRP) != 0 ? file.st_gid : NO_ID};
     memcpy(limiter->name, segment->name, sizeof limiter->name);

@@ -22,6 +22,7 @@ START_TEST(closing_and_reloading_keep_the_counters)
     ck_assert_str_eq(shmrl_segment_name(limiter), segment);
     consume("api", "alice", 4);
     shmrl_close(limiter);
+    shmrl_close(limiter); /* again, which is harmless */
     assert_ok(shmrl_open_policy(test_write_policy(POLICY, segment, 10), &limiter));
     assert_decision(consume("api", "alice", 1), OK, 5);
     open_policy(segment, 20);
