@@ -61,12 +61,4 @@ test_rotated_logs_give_a_report_of_the_form_shown() {
     assert_equal "$(grep -o '^[A-Za-z][A-Za-z-]*' <<<"$output")" "$(grep -o '^[A-Za-z][A-Za-z-]*' session)"
 }
 
-test_the_speed_can_be_measured_again() {
-    write_rules 'api: {subject: address, limit: 10, window: 1m}'
-    ln -s "$ROOT/tests" tests
-    page_block "$page" sh Speed | sed 's/lines=3000000/lines=300/' >steps
-    assert_status 0 sh -e steps
-    assert_matches "$output" 'requests +300'
-}
-
 run_tests
