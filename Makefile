@@ -39,7 +39,7 @@ clean: ## remove everything that was built
 	rm -rf $(BUILD)
 
 help: ## list these targets
-	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 18
+	@sed -n 's/^\([a-z0-9-]*\):.*## \(.*\)/\1\t\2/p' $(filter-out %.d,$(MAKEFILE_LIST)) | expand -t 18
 
 include libshmrl/library.mk $(wildcard libshmrl/store/*.mk)
 include $(wildcard tools/*.mk tools/*/*.mk tests/*.mk bench/*.mk docs/*/*.mk)

@@ -54,7 +54,7 @@ lint-js:
 	@cd $(BENCH_NODE) && node_modules/.bin/tsc && node_modules/.bin/eslint --max-warnings 0 .
 
 # A sub-make, since this one asked pkg-config before the packages were there.
-bench-program:
+bench-program: ## install the peers and build the benchmark, without running it
 	tools/packages.sh bench
 	$(MAKE) $(BENCH_PROGRAM) $(BENCH_HOSTED) $(BENCH_NODE_FILES)
 

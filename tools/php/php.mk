@@ -3,7 +3,7 @@ php_query = $(or $(shell $(PHP_CONFIG) $(1) 2>/dev/null),\
 	$(error $(PHP_CONFIG) was not found; install php-dev, or set PHP_CONFIG to its path))
 PHP_EXTENSIONDIR ?= $(call php_query,--extension-dir)
 PHP_INCLUDES = $(patsubst -I%,-isystem %,$(call php_query,--includes))
-PHP_STUB = $(PREFIX)/share/shmrl/shmrl.stub.php
+PHP_STUB = $(DATADIR)/shmrl/shmrl.stub.php
 
 PHP_MODULE := $(BUILD)/php/shmrl.so
 PHP_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard tools/php/*.c tools/server/*.c)))

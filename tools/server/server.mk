@@ -1,4 +1,4 @@
-SERVER_FILTER = $(PREFIX)/share/shmrl/fail2ban.conf
+SERVER_FILTER = $(DATADIR)/shmrl/fail2ban.conf
 
 $(BUILD)/tools/server/%.o: tools/server/%.c
 	@mkdir -p $(@D)

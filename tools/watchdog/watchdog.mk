@@ -1,5 +1,4 @@
 UNITDIR ?= $(PREFIX)/lib/systemd/system
-DATADIR ?= $(PREFIX)/share
 
 WATCHDOG_SOURCES := $(sort $(wildcard tools/watchdog/*.c)) \
 	$(patsubst %,tools/cli/%.c,arguments grid json memory output signals text timing)
