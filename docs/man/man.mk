@@ -14,6 +14,7 @@ to_roff = lowdown -s -Tman --out-no-smarty --parse-no-super --parse-no-metadata 
 
 $(MAN)/man1/shmrl.1: docs/command.md
 $(MAN)/man1/shmrl.1: SUMMARY = apply, inspect and change rate limits
+$(MAN)/man1/shmrl.1: SYNOPSIS = shmrl COMMAND [OPERAND...] [OPTION...]
 $(MAN)/man3/shmrl.3: docs/api.md
 $(MAN)/man3/shmrl.3: SUMMARY = exact rate limits, shared by every process of a host
 $(MAN)/man5/shmrl-policy.5: docs/policy.md
@@ -22,12 +23,13 @@ $(MAN)/man5/shmrl-stores.5: docs/stores.md
 $(MAN)/man5/shmrl-stores.5: SUMMARY = keeping counters in Redis or SQLite
 $(MAN)/man8/shmrl-watchdog.8: docs/operations.md
 $(MAN)/man8/shmrl-watchdog.8: SUMMARY = sweep, grow, repair and save a segment
+$(MAN)/man8/shmrl-watchdog.8: SYNOPSIS = shmrl-watchdog -p FILE [OPTION...]
 $(MAN)/man8/shmrl-watchdog.8: PART = The watchdog
 
 $(MAN_PAGES:%=$(MAN)/%): docs/man/page.awk
 	@mkdir -p $(@D)
-	awk -v name=$(basename $(@F)) -v summary='$(SUMMARY)' -v part='$(PART)' -f $< \
-		$(filter %.md,$^) >$(MAN)/$(@F).md
+	awk -v name=$(basename $(@F)) -v summary='$(SUMMARY)' -v synopsis='$(SYNOPSIS)' \
+		-v part='$(PART)' -f $< $(filter %.md,$^) >$(MAN)/$(@F).md
 	<$(MAN)/$(@F).md $(call to_roff,$(basename $(@F)),$(subst .,,$(suffix $@))) >$@
 
 # Calls that share a page are links to it.

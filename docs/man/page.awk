@@ -1,8 +1,11 @@
 # Turns a page of the manual into the Markdown of a man page, for lowdown.
-# Variables: name, summary, and optionally part, the one "## " section to take.
+# Variables: name, summary, and optionally synopsis and part, the one "## " section to take.
 
 BEGIN {
-    print "# NAME\n\n" name " - " summary "\n\n# DESCRIPTION"
+    print "# NAME\n\n" name " - " summary
+    if (synopsis != "")
+        print "\n# SYNOPSIS\n\n`" synopsis "`"
+    print "\n# DESCRIPTION"
     taking = part == ""
     fenced = columns = 0
 }

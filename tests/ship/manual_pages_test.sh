@@ -29,6 +29,14 @@ test_a_calls_comment_follows_its_declaration() {
     assert_contains "$(text_of 3 shmrl_consume)" 'retry_after_ms of a cost'
 }
 
+test_a_commands_synopsis_is_its_usage() {
+    local command usage
+    for command in 1/shmrl 8/shmrl-watchdog; do
+        usage=$("$BUILD/bin/${command#*/}" --help | sed -n 's/^Usage: //p')
+        assert_contains "$(text_of "${command%/*}" "${command#*/}")" "SYNOPSIS $usage DESCRIPTION"
+    done
+}
+
 test_tables_and_links_become_text() {
     assert_matches "$(text_of 5 shmrl-policy)" ' segment.name counters live .* Default: default '
     assert_contains "$(text_of 1 shmrl)" 'Validates the policy (policy.md), '
