@@ -102,8 +102,3 @@ void stored_change(const shmrl_record *old, const struct stored_change *change, 
     memcpy(out->bytes, words, sizeof words);
     memcpy(out->bytes + sizeof words, old->bytes + HEAD_BYTES, out->size - sizeof words);
 }
-
-bool stored_equal(const shmrl_record *a, const shmrl_record *b)
-{
-    return a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;
-}

@@ -51,6 +51,4 @@ struct stored_change {
 
 void stored_change(const shmrl_record *old, const struct stored_change *change, shmrl_record *out);
 
-bool stored_equal(const shmrl_record *a, const shmrl_record *b);
-
 #endif
