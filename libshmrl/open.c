@@ -2,7 +2,7 @@
 #include "apply/apply.h"
 #include "apply/changes.h"
 #include "decision/outside.h"
-#include "stores.h"
+#include "upkeep/stores.h"
 
 #include <inttypes.h>
 

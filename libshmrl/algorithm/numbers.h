@@ -3,10 +3,9 @@
 #define SHMRL_ALGORITHM_NUMBERS_H
 
 #include "base/compiler.h"
+#include "base/duration.h"
 #include "shmrl.h"
 
-#define DAY_MS (UINT64_C(24) * 60 * 60 * 1000)
-#define DURATION_MAX_MS (365 * DAY_MS)
 /* How long a token bucket may take to refill. No other deadline is over two durations ahead. */
 #define REFILL_MAX_MS (10 * DURATION_MAX_MS)
 /* Counts stay exact in a JSON reader's doubles. */

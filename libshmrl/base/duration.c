@@ -1,6 +1,5 @@
 #include "base/duration.h"
 
-#include "algorithm/numbers.h"
 #include "base/error.h"
 #include "base/quote.h"
 

@@ -4,6 +4,9 @@
 
 #include "base/compiler.h"
 
+#define DAY_MS (UINT64_C(24) * 60 * 60 * 1000)
+#define DURATION_MAX_MS (365 * DAY_MS)
+
 /* Reads 0, or 1 ms to 365 days. On failure `why` gets the rest of a sentence that starts with the
  * text, such as "has no unit; write 60s or 60ms". */
 #define DURATION_WHY_SIZE 160

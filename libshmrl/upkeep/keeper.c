@@ -4,7 +4,7 @@
 #include "apply/apply.h"
 #include "base/secret.h"
 #include "decision/outside.h"
-#include "stores.h"
+#include "upkeep/stores.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 #include "policy/labels.h"
-#include "stores.h"
+#include "upkeep/stores.h"
 #include "upkeep/upkeep.h"
 
 /* A lockout and the memory of it are the furthest that any but a token bucket looks ahead. */

@@ -1,5 +1,5 @@
 /* The public calls about outside stores themselves, as opposed to the counters in them. */
-#include "stores.h"
+#include "upkeep/stores.h"
 
 #include "decision/outside.h"
 #include "store/breaker.h"

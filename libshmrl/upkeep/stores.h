@@ -1,6 +1,6 @@
 /* What other public calls do to all of a limiter's outside stores. */
-#ifndef SHMRL_STORES_H
-#define SHMRL_STORES_H
+#ifndef SHMRL_UPKEEP_STORES_H
+#define SHMRL_UPKEEP_STORES_H
 
 #include "shmrl.h"
 
