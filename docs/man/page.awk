@@ -32,13 +32,17 @@ function split_row(row, cells,    count, i) {
     return count
 }
 
-# Tables are too wide for a terminal, so a row becomes a term and its definition.
-function print_row(row,    cells, text, i) {
+# Tables are too wide for a terminal, so a row becomes a term and its definition. Each cell gets its
+# column's heading, but for a last one that just describes the term, which goes first.
+function print_row(row,    cells, text, last, i) {
     split_row(row, cells)
-    text = cells[columns]
-    for (i = 3; i < columns; i++) {
+    last = columns
+    text = ""
+    if (headings[last] == "" || headings[last] ~ /^(Meaning|Does)$/)
+        text = cells[last--]
+    for (i = 3; i <= last; i++) {
         if (cells[i] != "")
-            text = text "  \n    " headings[i] ": " cells[i]
+            text = text (text == "" ? "" : "  \n    ") headings[i] ": " cells[i]
     }
     print "\n" cells[2] "\n: " text
 }

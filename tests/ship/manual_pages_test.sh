@@ -39,6 +39,7 @@ test_a_commands_synopsis_is_its_usage() {
 
 test_tables_and_links_become_text() {
     assert_matches "$(text_of 5 shmrl-policy)" ' segment.name counters live .* Default: default '
+    assert_contains "$(text_of 5 shmrl-policy)" ' boolean Examples: true, false, yes, no, on, off Refused: 1, 0 '
     assert_contains "$(text_of 1 shmrl)" 'Validates the policy (policy.md), '
     assert_contains "$(text_of 8 shmrl-watchdog)" ' --state-dir DIR '
     assert_lacks "$(text_of 8 shmrl-watchdog)" Kubernetes

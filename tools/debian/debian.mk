@@ -4,6 +4,7 @@ DEB_SOURCE := $(BUILD)/deb/shmrl-$(VERSION)
 .PHONY: dist deb
 
 dist: ## pack the latest commit as build/shmrl-VERSION.tar.gz
+	@[ -e .git ] || { echo 'make dist needs a git clone, and this folder is none' >&2; exit 1; }
 	@mkdir -p $(BUILD)
 	git archive --prefix=shmrl-$(VERSION)/ -o $(BUILD)/shmrl-$(VERSION).tar.gz HEAD
 
