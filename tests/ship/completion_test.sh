@@ -54,6 +54,12 @@ test_rules_come_from_a_policy_that_is_not_applied() {
     [[ ! -e /dev/shm/shmrl.$segment ]] || fail 'completing made a segment'
 }
 
+test_stores_come_from_the_policy() {
+    write_rules
+    echo 'stores: {disk: {provider: sqlite, path: state.db}}' >>policy.yaml
+    assert_equal "$(offers 'shmrl conform -p policy.yaml ')" disk
+}
+
 test_files_and_folders_are_offered_where_they_belong() {
     write_rules
     mkdir past

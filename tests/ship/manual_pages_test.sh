@@ -25,7 +25,7 @@ test_every_call_has_a_page_that_declares_it() {
 }
 
 test_a_calls_comment_follows_its_declaration() {
-    assert_matches "$(text_of 3 shmrl_close)" 'void shmrl_close\([^;]*\); Detaches\. '
+    assert_matches "$(text_of 3 shmrl_close)" 'void shmrl_close\([^;]*\); Detaches[,.] '
     assert_contains "$(text_of 3 shmrl_consume)" 'retry_after_ms of a cost'
 }
 

@@ -7,7 +7,7 @@ _shmrl_value() {
     sed -En "/^ +(-., )?$2[, ]/s/^ +(-., )?--[a-z-]+ ([A-Z_]+) .*/\2/p" <<<"$1"
 }
 
-# _shmrl_names rule|plan PROGRAM: from the policy file on the line, or else from the segment.
+# _shmrl_names rule|plan|store PROGRAM: from the policy file on the line, or else from the segment.
 _shmrl_names() {
     local ask=(rules ${segment:+"--segment=$segment"})
     [[ -z $policy ]] || ask=(check "--policy=${policy/#\~\//$HOME/}")
@@ -22,7 +22,7 @@ _shmrl_offer() {
     DIR) _filedir -d && return ;;
     OPTION) choices=$(sed -En 's/^ +(-., )?(--[a-z-]+).*/\2/p' <<<"$help") ;;
     COMMAND) choices=$("$2" help | sed -En '/^Commands:/,/^$/s/^  ([a-z-]+).*/\1/p') ;;
-    RULE | PLAN) choices=$(_shmrl_names "${1,,}" "$2") ;;
+    RULE | PLAN | STORE) choices=$(_shmrl_names "${1,,}" "$2") ;;
     NAME) choices=$(compgen -G '/dev/shm/shmrl.*' | sed -En 's|^/dev/shm/shmrl\.([A-Za-z0-9._-]+)$|\1|p') ;;
     esac
     [[ -z $choices ]] || mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$cur")
@@ -32,7 +32,7 @@ _shmrl_offer() {
 _shmrl_operand() {
     local names
     read -ra names < <(sed -En '/^Usage:/{s/^Usage: [a-z-]+( [a-z]+)?//; s/\[OPTION...\]//;
-        s/ --?[a-z-]+ [A-Z_]+//g; s/[][]//g; p;}' <<<"$1")
+        s/[][]//g; s/ --?[a-z-]+ [A-Z_]+//g; p;}' <<<"$1")
     if (($2 < ${#names[@]})); then
         echo "${names[$2]%...}"
     elif [[ ${names[*]} == *... ]]; then
