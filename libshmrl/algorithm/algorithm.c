@@ -57,7 +57,7 @@ void algorithm_run(enum algorithm algorithm, const struct numbers *numbers, stru
 {
     verdict->reason = SHMRL_REASON_OK;
     verdict->remaining = verdict->reset_ms = verdict->retry_after_ms = 0;
-    verdict->delay_ms = verdict->blocked_ms = verdict->steady_ticks = 0;
+    verdict->delay_ms = verdict->blocked_ms = verdict->steady_ms = verdict->steady_ticks = 0;
     if (!counter_is_live(*counter, call->now.ms))
         *counter = (struct counter){0};
     if (call->operation == OPERATION_BLOCK)

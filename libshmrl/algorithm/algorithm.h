@@ -32,6 +32,8 @@ struct verdict {
     uint64_t retry_after_ms;
     uint64_t delay_ms;
     uint64_t blocked_ms;
+    /* For this long the call would fall in the same window or block. */
+    uint64_t steady_ms;
     /* For this long a token bucket stays in debt and gains no unit. A charge moves the moment when
      * it is full by the cost alone, so the call would leave the same counter and `remaining`. */
     uint64_t steady_ticks;
@@ -101,6 +103,7 @@ INLINE void verdict_for_window(struct verdict *verdict, uint64_t limit, uint64_t
                                uint64_t left_ms)
 {
     verdict->remaining = subtract_to_zero(limit, used);
+    verdict->steady_ms = left_ms;
     verdict->reset_ms = used > 0 ? left_ms : 0;
     verdict->retry_after_ms = verdict->reason == SHMRL_REASON_OK ? 0 : left_ms;
 }
@@ -108,7 +111,7 @@ INLINE void verdict_for_window(struct verdict *verdict, uint64_t limit, uint64_t
 INLINE void verdict_for_block(struct verdict *verdict, uint64_t left_ms)
 {
     verdict->remaining = 0;
-    verdict->reset_ms = verdict->blocked_ms = left_ms;
+    verdict->reset_ms = verdict->blocked_ms = verdict->steady_ms = left_ms;
     verdict->retry_after_ms = verdict->reason == SHMRL_REASON_OK ? 0 : left_ms;
 }
 

@@ -128,6 +128,9 @@ void failure_lockout_run(const struct numbers *numbers, struct counter *counter,
     else
         verdict_for_window(verdict, are->limit, lockout.attempts,
                            subtract_to_zero(lockout.end_ms, now_ms));
+    /* It has set a moment from the time, even if the deadline happens to be the same. */
+    if (verdict->reason == SHMRL_REASON_OK && (lockout.locked || lockout.level > 0))
+        verdict->steady_ms = 0;
     if (lockout.end_ms > now_ms)
         *counter = store_lockout(lockout);
 }

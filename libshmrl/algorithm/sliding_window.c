@@ -123,6 +123,7 @@ void sliding_window_run(const struct numbers *numbers, struct counter *counter,
                                              : windows.left_ms;
     verdict->reason = reason_if(fits);
     verdict->remaining = subtract_to_zero(are->limit, used);
+    verdict->steady_ms = windows.left_ms;
     verdict->reset_ms = used > 0 ? new_in_ms : 0;
     if (!fits && call->cost <= are->limit)
         verdict->retry_after_ms = wait_ms(windows, are, call->cost);

@@ -33,9 +33,25 @@ INLINE bool denial_is_doubtful(enum algorithm algorithm, const struct binding *b
            (algorithm_is_gradual(algorithm) && clock_coarse_ms(&binding->clock) != outcome->now_ms);
 }
 
-/* Runs the algorithm on the coarse clock, and returns whether that is good enough: for a call in
- * the middle of a window, or on a bucket that is in debt and not about to gain a unit. A bucket
- * may have gained any number during a stall, so its clock must not have moved since. */
+/* Whether the call sets no deadline, and its window or block cannot really be over. */
+INLINE bool is_in_mid_period(const struct binding *binding, struct counter before,
+                             struct counter after, const struct outcome *outcome)
+{
+    return LIKELY(after.deadline_ms == before.deadline_ms) &&
+           LIKELY(outcome->verdict.steady_ms > clock_lag_ms(binding));
+}
+
+/* Whether the bucket is in debt and not about to gain a unit. It may have gained any number during
+ * a stall, so the clock must not have moved since it was read. */
+INLINE bool bucket_is_steady(const struct bound_numbers *numbers, const struct outcome *outcome)
+{
+    const struct binding *binding = numbers->binding;
+    const uint64_t lag_ticks = clock_lag_ms(binding) * 1000 * numbers->numbers.ticks_per_us;
+    return LIKELY(outcome->verdict.steady_ticks > lag_ticks) &&
+           LIKELY(clock_coarse_ms(&binding->clock) == outcome->now_ms);
+}
+
+/* Runs the algorithm on the coarse clock, and returns whether that is good enough. */
 INLINE bool run_coarsely(enum algorithm algorithm, const struct bound_numbers *numbers,
                          const struct call *call, struct counter *counter, struct outcome *outcome)
 {
@@ -44,12 +60,9 @@ INLINE bool run_coarsely(enum algorithm algorithm, const struct bound_numbers *n
         return false;
     outcome->now_ms = call->now.ms;
     algorithm_run(algorithm, &numbers->numbers, counter, call, &outcome->verdict);
-    const uint64_t lag_ticks =
-        clock_lag_ms(numbers->binding) * 1000 * numbers->numbers.ticks_per_us;
-    if (algorithm == ALGORITHM_TOKEN_BUCKET && before.phase != PHASE_BLOCKED
-            ? UNLIKELY(outcome->verdict.steady_ticks <= lag_ticks ||
-                       clock_coarse_ms(&numbers->binding->clock) != call->now.ms)
-            : UNLIKELY(counter->deadline_ms != before.deadline_ms))
+    const bool is_bucket = algorithm == ALGORITHM_TOKEN_BUCKET && before.phase != PHASE_BLOCKED;
+    if (is_bucket ? !bucket_is_steady(numbers, outcome)
+                  : !is_in_mid_period(numbers->binding, before, *counter, outcome))
         return false;
     return LIKELY(outcome->verdict.reason == SHMRL_REASON_OK) ||
            (counter->phase == before.phase &&

@@ -48,22 +48,35 @@ static const char *open_rule(const char *options)
     return path;
 }
 
-static const char *const buckets[] = {
-    "limit: 2, window: 1s, burst: 10",
-    "limit: 7, window: 3s, burst: 3",
-    "limit: 100, window: 1m, plans: {pro: {limit: 140, burst: 5}}",
-    "limit: 2, window: 1s, burst: 10, block: 700ms",
+static const char *const compared[] = {
+    "algorithm: token-bucket, limit: 2, window: 1s, burst: 10",
+    "algorithm: token-bucket, limit: 7, window: 3s, burst: 3",
+    "algorithm: token-bucket, limit: 100, window: 1m, plans: {pro: {limit: 140, burst: 5}}",
+    "algorithm: token-bucket, limit: 2, window: 1s, burst: 10, block: 700ms",
+    "limit: 12, window: 1s",
+    "limit: 12, window: 1500ms, block: 0",
+    "algorithm: points, limit: 12, window: 1s, block: 700ms",
+    "algorithm: sliding-window, limit: 12, window: 1s",
+    "algorithm: failure-lockout, limit: 12, window: 1s, block: 700ms",
+    ("algorithm: failure-lockout, limit: 12, window: 1s, block: 500ms, strategy: exponential, "
+     "max_block: 2s, backoff_reset_after: 1500ms"),
 };
+
+/* A sliding window's use wears off within the lag too. */
+static bool is_short_by_at_most(uint64_t remaining, uint64_t exact, uint64_t slack)
+{
+    return remaining <= exact && exact - remaining <= slack;
+}
 
 static bool is_late_by_the_lag_at_most(uint64_t wait_ms, uint64_t exact_ms)
 {
     return wait_ms >= exact_ms && wait_ms - exact_ms <= lag_ms;
 }
 
-START_TEST(a_bucket_decides_as_on_the_precise_clock)
+START_TEST(a_rule_decides_as_on_the_precise_clock)
 {
-    shmrl_limiter *exact =
-        test_simulate_file(open_rule(test_format("algorithm: token-bucket, %s", buckets[_i])));
+    shmrl_limiter *exact = test_simulate_file(open_rule(compared[_i]));
+    const uint64_t slack = strstr(compared[_i], "sliding") != NULL ? 1 : 0;
     shmrl_rule *const rules[] = {rule("api"), test_rule(exact, "api")};
     struct test_random random = test_random_new((uint64_t)_i);
     unsigned allowed_coarsely = 0;
@@ -82,7 +95,8 @@ START_TEST(a_bucket_decides_as_on_the_precise_clock)
             assert_ok(shmrl_consume_request(&request, &decisions[index]));
         }
         const shmrl_decision *got = &decisions[0], *expected = &decisions[1];
-        require(got->reason == expected->reason && got->remaining == expected->remaining &&
+        require(got->reason == expected->reason &&
+                    is_short_by_at_most(got->remaining, expected->remaining, slack) &&
                     is_late_by_the_lag_at_most(got->reset_ms, expected->reset_ms) &&
                     is_late_by_the_lag_at_most(got->retry_after_ms, expected->retry_after_ms),
                 "call %u: %" PRIu64 " remain until %" PRIu64 " ms, not %" PRIu64 " until %" PRIu64,
@@ -192,7 +206,7 @@ Suite *test_suite(void)
                               a_call_that_stalls_is_told_what_its_bucket_really_holds,
                               a_counter_stays_under_an_older_key_until_it_ends,
                               a_reset_finds_no_counter_that_ended_within_the_lag);
-    test_add_loop(suite, a_bucket_decides_as_on_the_precise_clock, TEST_COUNT(buckets));
+    test_add_loop(suite, a_rule_decides_as_on_the_precise_clock, TEST_COUNT(compared));
     test_add_loop(suite, a_call_that_stalls_is_not_denied_for_what_others_took_meanwhile,
                   TEST_COUNT(gradual));
     return suite;
