@@ -148,9 +148,11 @@ INLINE shmrl_status run_all(const shmrl_request *requests, size_t count, enum op
         if (UNLIKELY(coarse_ms == 0))
             coarse_ms = usual_clock(parts[index].binding);
         if (UNLIKELY(aim->numbers == NULL ||
-                     !shortcut_decides(aim, operation, coarse_ms, decision)))
+                     !shortcut_decides(aim, operation, coarse_ms, decision))) {
             status = decide_slowly(requests, operation, parts, &order[place - 1], count - place + 1,
                                    decisions);
+            coarse_ms = 0; /* it may have waited for a store */
+        }
         delay_ms = max_u64(delay_ms, decision->delay_ms);
         const uint64_t its_score = score(decision);
         leader = its_score > best ? decision : leader;
