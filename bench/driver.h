@@ -101,7 +101,8 @@ struct driver {
 };
 
 extern const struct driver consume_driver, inspect_driver, request_driver, sockaddr_driver,
-    prepared_driver, batch_driver, composed_driver, separate_driver, reset_driver, static_driver;
+    prepared_driver, batch_driver, composed_driver, separate_driver, reset_driver, static_driver,
+    lone_driver;
 extern const struct driver inherit_driver, attach_driver, command_driver, true_driver;
 extern const struct driver replay_driver, mawk_driver;
 extern const struct driver on_redis_driver, redis_script_driver, flexible_driver;

@@ -15,11 +15,15 @@ const struct bench_case call_cases[] = {
      .columns = {OF(1), OF(1000), OF(100000), OF(1000000), OF(10000000)},
      .contenders = {CONSUME(), NGX_SHARED(), BASELINE()}},
 
+    {"lone", "One call at a time", .columns = {OF(1000), OF(100000), OF(1000000)}, .contenders = {
+        ROW("shmrl", "`shmrl_consume`, each after the last has its answer", lone_driver),
+        NGX_SHARED()}},
+
     {"denied", "A denied call", .columns = {OF(1), OF(1000), OF(100000)}, .denied = true,
      .contenders = {CONSUME(.limit = 1), NGX_SHARED(.limit = 1), BASELINE(.limit = 1)}},
 
     {"first-seen", "A subject's first call", .columns = {OF(100000)}, .method = METHOD_FIRST_SEEN,
-     .contenders = {CONSUME(), NGX_SHARED(), BASELINE()}},
+     .contenders = {CONSUME(), NGX_SHARED(.variant = "touch"), BASELINE()}},
 
     {"churn", "Steady churn", .contenders = {CONSUME(CHURNING), NGX_SHARED(CHURNING)},
      .columns = {INPUT("new subjects, each kept for 5 ms", 100000, .order = ORDER_FRESH)}},

@@ -112,6 +112,22 @@ static struct tally run_inspect(void *state, size_t first, size_t end)
     return run_plain(state, first, end, shmrl_inspect);
 }
 
+/* The top bit of `remaining` is 0, but the CPU cannot read the next subject before it knows. */
+static struct tally run_lone(void *state, size_t first, size_t end)
+{
+    struct session *session = state;
+    const struct subjects subjects = session->setup.stream->subjects;
+    shmrl_rule *rule = session->requests[0].rule;
+    struct tally tally = {0};
+    shmrl_decision decision = {0};
+    for (size_t i = first; i < end; i++) {
+        const void *subject = subject_at(&subjects, i + (decision.remaining >> 63));
+        require_ok(shmrl_consume(rule, subject, subjects.lengths[i], 1, &decision));
+        tally.allowed += decision.allowed;
+    }
+    return tally;
+}
+
 static struct tally run_reset(void *state, size_t first, size_t end)
 {
     struct session *session = state;
@@ -242,6 +258,7 @@ static void fill_by_consuming(void *state)
     .stop = stop, .after_fill = after_fill, .charged = charged, .table_bytes = table_bytes
 
 const struct driver consume_driver = {.start = start, .run = run_consume, SHARED_CALLS};
+const struct driver lone_driver = {.start = start, .run = run_lone, SHARED_CALLS};
 const struct driver reset_driver = {.start = start, .run = run_reset, SHARED_CALLS};
 const struct driver request_driver = {.start = start, .run = run_request, SHARED_CALLS};
 const struct driver sockaddr_driver = {.start = start, .run = run_sockaddr, SHARED_CALLS};

@@ -17,6 +17,7 @@ void *bench_map(void *at, size_t size, int protection, int flags, int descriptor
 local CLOCK_MONOTONIC, PROT_READ, MAP_SHARED, MAP_POPULATE = 1, 1, 1, 0x8000
 local TYPE_NIL, TYPE_NUMBER = 0, 3
 local CALLS_TO_COMPILE, CALLS_BETWEEN_TICKS = 1000, 1000
+local FILLER_BYTES = 65536
 
 local dictionary = ngx.shared.counters
 local zone = C.ngx_http_lua_ffi_shdict_udata_to_zone(dictionary[1])
@@ -100,6 +101,17 @@ function commands.attach(descriptor, size, bytes_offset, stride, limit, window_m
     }
     rule = { limit = limit, window_ms = window_ms }
     return { size }
+end
+
+-- A zone gets its pages as they are first used, and a server that has run for a while has them all.
+function commands.touch()
+    local filler, count = string.rep("x", FILLER_BYTES), 0
+    while dictionary:safe_set(count, filler) do
+        count = count + 1
+    end
+    dictionary:flush_all()
+    dictionary:flush_expired()
+    return { count }
 end
 
 function commands.run(first, past_last)

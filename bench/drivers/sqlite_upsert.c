@@ -47,6 +47,9 @@ static void *start(const struct setup *setup)
     free(path);
     execute(peer, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
                   "CREATE TABLE counters (subject BLOB PRIMARY KEY, used INTEGER) WITHOUT ROWID");
+    /* A log that is still growing syncs more slowly, and a run is too short to get past that. */
+    execute(peer, "CREATE TABLE filler AS SELECT zeroblob(5000000); DROP TABLE filler;"
+                  "PRAGMA wal_checkpoint(RESTART)");
     peer->upsert = prepare(peer, "INSERT INTO counters VALUES (?, 1) "
                                  "ON CONFLICT DO UPDATE SET used = used + 1 RETURNING used");
     return peer;
