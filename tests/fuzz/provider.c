@@ -46,12 +46,13 @@ static bool check_store(void *store, shmrl_store_check check, char *error)
 
 static void copy_record(const struct fuzz_answer *answer, shmrl_record *out)
 {
-    out->size = min_u64(answer->size, SHMRL_RECORD_MAX);
-    memcpy(out->bytes, answer->words, out->size);
+    /* A faulty provider may claim more than a record holds. */
+    out->size = answer->size;
+    memcpy(out->bytes, answer->words, sizeof out->bytes);
     /* No fuzzer would guess an operation's id. */
     const size_t offset =
         FIRST_ID_OFFSET + (size_t)(uint8_t)(answer->echoed_write - 1) * WRITE_BYTES;
-    if (offset + sizeof last_operation_id <= out->size)
+    if (offset + sizeof last_operation_id <= sizeof out->bytes)
         memcpy(out->bytes + offset, &last_operation_id, sizeof last_operation_id);
 }
 

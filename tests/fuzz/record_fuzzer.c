@@ -31,6 +31,10 @@ void fuzz_start(void)
     answers[4].echoed_write = 1;
     for (size_t count = 1; count <= COUNT_OF(answers); count++)
         fuzz_seed(answers, count * sizeof answers[0]);
+    answers[0].size = SHMRL_RECORD_MAX;
+    fuzz_seed(answers, sizeof answers[0]);
+    answers[0].size += 3 * sizeof(uint64_t);
+    fuzz_seed(answers, sizeof answers[0]);
 }
 
 void fuzz_one(const uint8_t *bytes, size_t size)

@@ -3,8 +3,21 @@
 
 #include "store/redis/reply.h"
 
+#include <stdio.h>
+
+/* Mutation seldom lengthens a string and its stated length together. */
+static void seed_answer(int record_size)
+{
+    char text[2 * SHMRL_RECORD_MAX];
+    (void)snprintf(text, sizeof text, "$%d\r\n\001clock...%0*d\r\n", 9 + record_size, record_size,
+                   0);
+    fuzz_seed_texts(text);
+}
+
 void fuzz_start(void)
 {
+    seed_answer(SHMRL_RECORD_MAX);
+    seed_answer(SHMRL_RECORD_MAX + 1);
     fuzz_seed_texts("-MOVED 3999 127.0.0.1:6381\r\n-ASK 1 ::1:7\r\n-NOSCRIPT no\r\n+OK\r\n",
                     "$12\r\n\001clock...abc\r\n$-1\r\n:1\r\n",
                     "*1\r\n*4\r\n:0\r\n:16383\r\n*2\r\n$3\r\n::1\r\n:7000\r\n*2\r\n$-1\r\n:1\r\n",

@@ -9,7 +9,8 @@ void fuzz_start(void)
 {
     fuzz_seed_texts("redis://127.0.0.1:6379/2", "redis://user:p%40ss@[::1]:1,localhost?db=1",
                     "rediss://localhost?cacert=/a&cert=/b&key=/c&user=u&password=p",
-                    "unix:///run/a.sock?db=3", "redis+unix://:p@/a");
+                    "unix:///run/a.sock?db=3", "redis+unix://:p@/a", "redis://a,b,c,d,e,f,g,h",
+                    "redis://a,b,c,d,e,f,g,h,i");
 }
 
 #define IS_TERMINATED(array) (memchr(array, '\0', sizeof(array)) != NULL)

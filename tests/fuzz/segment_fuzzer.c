@@ -37,6 +37,10 @@ void fuzz_start(void)
     seed.header = *original.segment->header;
     seed.file_bytes = (uint32_t)(layout_table_offset(seed.header.shard_count) + sizeof seed.slots);
     fuzz_seed(&seed, sizeof seed);
+    seed.file_bytes -= sizeof seed.slots;
+    fuzz_seed(&seed, sizeof seed);
+    seed.file_bytes = HEADER_BYTES;
+    fuzz_seed(&seed, sizeof seed);
 }
 
 static void put(int file, const void *bytes, size_t size, uint64_t offset)

@@ -36,6 +36,8 @@ static void seed_from_new_limiter(void)
     const size_t size = fread(seed.snapshot, 1, sizeof seed.snapshot, file);
     expect(size > SEAL_SIZE && feof(file) && fclose(file) == 0);
     fuzz_seed(&seed, sizeof seed.secrets + size - SEAL_SIZE);
+    seed.secrets.count = SECRETS_MAX + 1;
+    fuzz_seed(&seed, sizeof seed.secrets + size - SEAL_SIZE);
 }
 
 /* The first has the random key that each run's segment will have, and the second has another. */
