@@ -19,8 +19,8 @@ void fuzz_start(void)
         "    scope: s\n    subject_type: t\n    bucket: b\n",
         "segment: {capacity: 9}\n"
         "keyrings:\n  k: {current: b, keys: {a: {file: old.key}, b: {env: KEY}}}\n"
-        "rules: {r: {keyring: k, limit: 1, window: 1.5s, subject: address, ipv4_prefix: 24,\n"
-        "  ipv6_prefix: 48, exempt: ['::1', 192.0.2.0/24]}}\n",
+        "rules: {r: {keyring: k, limit: 1, window: 1.5s, subject: address, ipv4_prefix: 32,\n"
+        "  ipv6_prefix: 128, exempt: ['::1', 192.0.2.0/24]}}\n",
         "\xef\xbb\xbf---\r\nsegment: {capacity: 9} # small\r\nrules:\r\n"
         "  a: &n {limit: 1, window: 1s}\r\n  b:\r\n    <<: [*n]\r\n    plans: {p: *n}\r\n",
         "{\"segment\": {\"capacity\": 9}, \"rules\": {\"\\u0061\": {\"algorithm\": "
@@ -40,8 +40,10 @@ void fuzz_one(const uint8_t *bytes, size_t size)
         expect(shmrl_update(limiter, policy, &options) == SHMRL_OK);
         shmrl_close(limiter);
     } else {
-        /* Otherwise validation has let through what the registry's own check refuses. */
-        expect(strstr(shmrl_last_error(), "is damaged; apply") == NULL);
+        /* Otherwise validation has let through what the registry's own check refuses.
+         * Only the start is compared, since an error may quote the input. */
+        static const char damaged[] = "the policy in segment";
+        expect(strncmp(shmrl_last_error(), damaged, strlen(damaged)) != 0);
     }
     shmrl_policy_free(policy);
 }
