@@ -57,8 +57,7 @@ static enum fate fate_of(const struct errand *errand, const struct doubt *doubt,
 static void find_as_added(struct errand *errand, const struct place *place,
                           const struct stored_write *write)
 {
-    const uint64_t end_ms =
-        max_u64(stored_counter(&place->seen).deadline_ms, write->at_us / 1000 + 1);
+    const uint64_t end_ms = max_u64(place_counter(place).deadline_ms, write->at_us / 1000 + 1);
     const struct counter before = {PHASE_COUNTING, end_ms,
                                    subtract_to_zero(write->count, errand->cost)};
     (void)errand_decide(errand, before, 0, write->at_us, &errand->finding);

@@ -35,8 +35,10 @@ bool errand_decide(const struct errand *errand, struct counter counter, uint64_t
 
 bool errand_decide_at(struct errand *errand, const struct place *place, uint64_t now_us)
 {
-    return errand_decide(errand, stored_counter(&place->seen), stored_version(&place->seen), now_us,
-                         &errand->finding);
+    const bool changes = errand_decide(errand, place_counter(place), stored_version(&place->seen),
+                                       now_us, &errand->finding);
+    /* Its end would go on receding unless it is written down. */
+    return changes || (!errand->read_only && stored_setback_ms(&place->seen, place->seen_us) > 0);
 }
 
 void errand_load(struct errand *errand)

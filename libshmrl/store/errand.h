@@ -110,10 +110,15 @@ struct errand {
     struct doubt doubts[SILENCES_MAX];
 };
 
+INLINE struct counter place_counter(const struct place *place)
+{
+    return stored_counter(&place->seen, place->seen_us);
+}
+
 INLINE bool place_is_live(const struct place *place)
 {
     return stored_is_readable(&place->seen) &&
-           counter_is_live(stored_counter(&place->seen), place->seen_us / 1000);
+           counter_is_live(place_counter(place), place->seen_us / 1000);
 }
 
 /* ---- trip.c ---- */

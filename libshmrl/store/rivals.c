@@ -28,11 +28,12 @@ bool rivals_add_again(struct errand *errand)
     const struct place *place = errand->places;
     const struct counter after = errand->finding.counter;
     const struct counter before = place_is_live(place)
-                                      ? stored_counter(&place->seen)
+                                      ? place_counter(place)
                                       : (struct counter){.deadline_ms = after.deadline_ms};
     shmrl_store_add add;
     if (!errand_may_add(errand, &add) || stored_marks(before) != add.marks ||
-        before.payload + add.amount > add.most || before.deadline_ms != after.deadline_ms)
+        before.payload + add.amount > add.most || before.deadline_ms != after.deadline_ms ||
+        stored_setback_ms(&place->seen, place->seen_us) > 0)
         return false;
     errand_add(errand, &add);
     uint64_t *latest_ms = &errand->places->call.add.latest_ms;
@@ -57,7 +58,7 @@ static bool raises_fence(struct errand *errand)
                   .most = low_bits(STORED_COUNT_BITS),
                   .marks = add.marks,
                   .marks_at_most = add.marks,
-                  .lifetime_ms = stored_counter(&place->seen).deadline_ms - place->seen_us / 1000,
+                  .lifetime_ms = place_counter(place).deadline_ms - place->seen_us / 1000,
                   .fence_ms = trip_store_ms(trip) + trip->store->settings.deadline_ms + FENCE_MS,
               });
     return true;

@@ -191,8 +191,8 @@ static bool sight(void *context, const char *name, const shmrl_record *record, u
         !identifier_is_valid(name + scan->prefix_length) || !stored_is_readable(record))
         return true;
     sighting->identity = name + scan->prefix_length;
-    sighting->counter = stored_counter(record);
     sighting->now = instant_of_us(scan->simulated_us != 0 ? scan->simulated_us : now_us);
+    sighting->counter = stored_counter(record, instant_us(sighting->now));
     if (counter_is_live(sighting->counter, sighting->now.ms))
         scan->wants_more = scan->visit(scan->context, sighting);
     return scan->wants_more;

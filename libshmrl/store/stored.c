@@ -12,6 +12,8 @@ enum { WORD_ID, WORD_AT, WORD_COUNT, WRITE_WORDS };
 #define MARK_BLOCKED (UINT64_C(1) << PAYLOAD_MARK_BITS)
 #define MARK_FORMAT_1 (UINT64_C(1) << 16)
 #define DEADLINE_BITS 43
+/* The nodes of one store may disagree by this much. */
+#define SKEW_MS 1000
 
 static uint64_t word_at(const shmrl_record *record, size_t index)
 {
@@ -41,14 +43,22 @@ bool stored_is_readable(const shmrl_record *record)
             (word_at(record, WORD_MARKS) & ~low_bits(PAYLOAD_MARK_BITS + 1)) == MARK_FORMAT_1);
 }
 
-struct counter stored_counter(const shmrl_record *record)
+uint64_t stored_setback_ms(const shmrl_record *record, uint64_t now_us)
+{
+    const uint64_t ahead_ms =
+        record->size != 0 ? subtract_to_zero(write_at(record, 0).at_us, now_us) / 1000 : 0;
+    return ahead_ms > SKEW_MS ? ahead_ms : 0;
+}
+
+struct counter stored_counter(const shmrl_record *record, uint64_t now_us)
 {
     if (record->size == 0 || word_at(record, WORD_DEADLINE) == 0)
         return (struct counter){0};
     const uint64_t marks = word_at(record, WORD_MARKS);
-    return (struct counter){(marks & MARK_BLOCKED) != 0 ? PHASE_BLOCKED : PHASE_COUNTING,
-                            word_at(record, WORD_DEADLINE),
-                            marks << STORED_COUNT_BITS | write_at(record, 0).count};
+    return (struct counter){
+        (marks & MARK_BLOCKED) != 0 ? PHASE_BLOCKED : PHASE_COUNTING,
+        subtract_to_zero(word_at(record, WORD_DEADLINE), stored_setback_ms(record, now_us)),
+        marks << STORED_COUNT_BITS | write_at(record, 0).count};
 }
 
 uint64_t stored_marks(struct counter counter)
@@ -87,10 +97,12 @@ bool stored_reaches_back(const shmrl_record *record, uint64_t since_us)
 void stored_change(const shmrl_record *old, const struct stored_change *change, shmrl_record *out)
 {
     const struct counter counter = change->counter;
+    const uint64_t fence_ms =
+        subtract_to_zero(stored_fence_ms(old), stored_setback_ms(old, change->now_us));
     const uint64_t words[HEAD_WORDS + WRITE_WORDS] = {
         htole64(counter.phase != PHASE_EMPTY ? counter.deadline_ms : 0),
         htole64(stored_marks(counter)),
-        htole64(max_u64(stored_fence_ms(old), change->fence_ms)),
+        htole64(max_u64(fence_ms, change->fence_ms)),
         htole64(change->operation_id),
         htole64(change->now_us),
         htole64(counter.payload & low_bits(STORED_COUNT_BITS)),

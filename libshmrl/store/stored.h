@@ -19,7 +19,11 @@ struct stored_write {
 /* The rest take a record that is readable, or none. */
 bool stored_is_readable(const shmrl_record *record);
 
-struct counter stored_counter(const shmrl_record *record);
+/* How far the store's clock has been set back since the last write, or 0. */
+uint64_t stored_setback_ms(const shmrl_record *record, uint64_t now_us);
+
+/* After a setback it has as long to run as it had at that write. */
+struct counter stored_counter(const shmrl_record *record, uint64_t now_us);
 
 /* What a counter becomes by being stored: nothing is evicted there, so none is protected. */
 INLINE struct counter counter_as_stored(struct counter counter)

@@ -66,7 +66,7 @@ mutant landed-write-repeated store/doubts.c \
     'if (stored_find_write(&place->seen, doubt->operation_id, write))' 'if (false)' \
     store/proof_test an_unanswered_write_is_charged_once
 mutant late-add-not-fenced store/stored.c \
-    'max_u64(stored_fence_ms(old), change->fence_ms)' 'stored_fence_ms(old)' \
+    'max_u64(fence_ms, change->fence_ms)' 'fence_ms' \
     store/proof_test an_unanswered_write_is_charged_once
 mutant rival-key-not-displaced store/creation.c \
     'if (place->seen.size != 0) {' 'if (false) {' \

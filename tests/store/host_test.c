@@ -53,6 +53,30 @@ START_TEST(a_denial_that_is_charged_always_goes_to_the_store)
 }
 END_TEST
 
+/* The second simulation stands for the store after its clock has gone back a day. */
+START_TEST(setting_a_stores_clock_back_neither_frees_nor_locks_out_for_longer)
+{
+    static const char *const algorithms[] = {"fixed-window", "points, block: 1m", "token-bucket",
+                                             "sliding-window", "failure-lockout, block: 1m"};
+    meddler_start();
+    const char *rules =
+        test_format("api: {store: fleet, limit: 1, window: 1m, algorithm: %s}", algorithms[_i]);
+    shmrl_limiter *before = simulate(rules);
+    shmrl_limiter *after = simulate(rules);
+    assert_ok(shmrl_clock_set(before, 86400000));
+    ck_assert(consume(test_rule(before, "api")).allowed);
+    const uint64_t wait_ms = consume(test_rule(before, "api")).retry_after_ms;
+    shmrl_rule *rule = test_rule(after, "api");
+    ck_assert_uint_eq(consume(rule).retry_after_ms, wait_ms);
+    assert_ok(shmrl_clock_set(after, wait_ms - 1));
+    ck_assert(!consume(rule).allowed);
+    assert_ok(shmrl_clock_set(after, wait_ms));
+    ck_assert(consume(rule).allowed);
+    shmrl_close(before);
+    shmrl_close(after);
+}
+END_TEST
+
 START_TEST(a_revision_is_pinned_for_every_host)
 {
     meddler_start();
@@ -256,7 +280,7 @@ START_TEST(format_1_stays_as_it_is)
                                   0x05, 0,    0, 0, 0, 0, 0, 0, 0x09, 0,    0,    0, 0, 0, 0, 0,
                                   0x07, 0,    0, 0, 0, 0, 0, 0, 0x03, 0,    0,    0, 0, 0, 0, 0}};
     ck_assert(stored_is_readable(&record));
-    ck_assert(counter_equal(stored_counter(&record),
+    ck_assert(counter_equal(stored_counter(&record, 0),
                             (struct counter){PHASE_BLOCKED, 0x1000, UINT64_C(1) << 53 | 3}));
     ck_assert(stored_version(&record) == 9 && stored_fence_ms(&record) == 5);
 }
@@ -274,5 +298,6 @@ Suite *test_suite(void)
         composed_rules_share_round_trips_up_to_a_short_circuit, format_1_stays_as_it_is);
     test_add_loop(suite, a_store_that_fails_every_other_call_is_logged_once_in_a_breakers_period,
                   TEST_COUNT(flappings));
+    test_add_loop(suite, setting_a_stores_clock_back_neither_frees_nor_locks_out_for_longer, 5);
     return suite;
 }
