@@ -104,8 +104,7 @@ shmrl_status job_check(struct job *job);
 shmrl_status job_bind(struct job *job);
 shmrl_status job_name(struct job *job);
 
-/* For a job that applied, and has taken a later binding with the same counters. It still applies.
- */
+/* For a job that has taken a later binding with the same counters. If it applied, it still does. */
 shmrl_status job_rename(struct job *job);
 
 /* Points a bound job at the counters of a revision. */

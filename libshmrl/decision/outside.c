@@ -66,8 +66,7 @@ static struct order *write_order(const struct store *store, struct task *task)
     return order;
 }
 
-/* An operator's reset should reach a store that is back, whatever is left of the breaker's period.
- */
+/* An operator's reset should reach a store that is back, however long the breaker has to run. */
 static bool is_admitted(struct visit *visit, const struct task *task)
 {
     const bool can_fall_back = is_insured(task->job) && !(task->clears && task->state == NULL);
@@ -141,12 +140,16 @@ static void deliver(const struct trip *trip, const struct order *order)
     task->falls_back &= errand->store_has_failed;
     if (task->clears || (job->operation > OPERATION_INSPECT && job->entry == NULL))
         denials_release(job);
+    const struct instant now =
+        trip->simulated_us != 0 ? clock_now(&job->binding->clock) : instant_of_us(trip->now_us);
     if (errand->status != SHMRL_OK) {
+        /* A denial stands even if the block that it began could not be written. */
+        if (task->falls_back && errand->is_consume &&
+            errand->finding.verdict.reason != SHMRL_REASON_OK)
+            copy_to_segment(job, &errand->finding, now.ms);
         (void)store_fail(trip->store, errand->status, errand->cause);
         return;
     }
-    const struct instant now =
-        trip->simulated_us != 0 ? clock_now(&job->binding->clock) : instant_of_us(trip->now_us);
     task->outcome = (struct outcome){errand->finding.verdict, now.ms, errand->finding.version};
     task->cleared = errand->cleared;
     task->key = errand->key;

@@ -138,7 +138,11 @@ shmrl_status growth_advance(struct segment *segment, const struct table *table,
 {
     struct segment_header *header = segment->header;
     uint64_t now_ms = clock_coarse_ms(&segment->clock);
-    if (!can_grow(segment, segment_generation(segment), table, wanted_lines))
+    const uint64_t generation = segment_generation(segment);
+    /* Another process has just added it. */
+    if (generation_levels(generation) > table->level_count)
+        return SHMRL_OK;
+    if (!can_grow(segment, generation, table, wanted_lines))
         return fail_unavailable(
             "segment \"%s\" is full, and cannot grow while it is being resized or is damaged",
             segment->name);

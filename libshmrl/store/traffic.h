@@ -6,8 +6,7 @@
 
 #include "segment/segment.h"
 
-/* Check afterwards that the call's keys are the running ones. Pass the result to traffic_leave().
- */
+/* Check afterwards that the call has the running keys. Pass the result to traffic_leave(). */
 uint64_t *traffic_enter(struct segment_header *header);
 void traffic_leave(uint64_t *calls);
 

@@ -49,6 +49,7 @@ test_the_translation_of_mod_evasive_blocks_a_page_then_the_site() {
 }
 
 test_the_installed_module_finds_its_library_under_any_prefix() {
+    unset LD_LIBRARY_PATH
     make -s -C "$ROOT" BUILD="$BUILD" PREFIX="$PWD/my prefix" APACHE_MODULEDIR="$PWD/modules" \
         APACHE_LOADDIR="$PWD/available" install-apache
     rules api

@@ -95,6 +95,7 @@ install_under() {
 }
 
 test_the_module_loads_from_any_prefix_and_is_uninstalled() {
+    unset LD_LIBRARY_PATH
     local places=(PREFIX="$PWD/opt" NGINX_MODULEDIR="$PWD/modules" NGINX_LOADDIR="$PWD/load")
     install_under "${places[@]}" install-nginx
     rules 'api: {limit: 1, window: 1h}'

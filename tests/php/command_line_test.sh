@@ -90,6 +90,7 @@ test_the_stub_declares_what_the_extension_does() {
 }
 
 test_the_installed_extension_finds_its_library() {
+    unset LD_LIBRARY_PATH
     local make=(make -s -C "$ROOT" "BUILD=$BUILD" "PREFIX=$PWD/prefix" "DESTDIR=$PWD/stage")
     "${make[@]}" install-php
     PHP_MODULE=$PWD/stage$(php-config --extension-dir)/shmrl.so

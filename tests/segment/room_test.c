@@ -1,4 +1,5 @@
 /* A /dev/shm with too little room. Touching a page that it cannot supply would be a SIGBUS. */
+#include "decision/limiter.h"
 #include "machine.h"
 
 #include <glob.h>
@@ -186,9 +187,24 @@ START_TEST(apply_warns_only_if_max_capacity_cannot_fit)
 }
 END_TEST
 
+START_TEST(losing_the_race_to_add_a_level_is_no_error)
+{
+    shmrl_limiter *simulation =
+        test_simulate("segment: {capacity: 100}\nrules: {api: {limit: 1, window: 1s}}");
+    struct view view;
+    assert_ok(view_open(simulation, &view));
+    for (int racer = 0; racer < 2; racer++)
+        assert_ok(growth_advance(view.segment, &view.table, 400, true));
+    ck_assert_uint_eq(generation_levels(segment_generation(view.segment)), 2);
+    view_close(&view);
+    shmrl_close(simulation);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
-    return TEST_SUITE("room", a_segment_that_does_not_fit_is_refused_and_leaves_nothing,
+    return TEST_SUITE("room", losing_the_race_to_add_a_level_is_no_error,
+                      a_segment_that_does_not_fit_is_refused_and_leaves_nothing,
                       known_subjects_go_on_when_the_table_has_no_room_to_grow,
                       a_logger_may_call_the_library, a_policy_that_does_not_fit_changes_nothing,
                       a_segment_needs_no_more_room_once_it_is_made,

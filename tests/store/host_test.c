@@ -77,6 +77,25 @@ START_TEST(setting_a_stores_clock_back_neither_frees_nor_locks_out_for_longer)
 }
 END_TEST
 
+static void refuse_writes(shmrl_store_call *call)
+{
+    (call->action == SHMRL_STORE_LOAD ? pass_on : refuse)(call);
+}
+
+START_TEST(a_denial_whose_block_cannot_be_written_is_not_retried_on_the_segment)
+{
+    meddler_start();
+    const char *rules = "api: {store: fleet, algorithm: sliding-window, limit: 1, window: 1d, "
+                        "block: 1h, on_store_error: insurance}";
+    shmrl_limiter *hosts[] = {host_open(NULL, "", rules), host_open(NULL, "", rules)};
+    ck_assert(consume(test_rule(hosts[0], "api")).allowed);
+    meddle = refuse_writes;
+    ck_assert(!consume(test_rule(hosts[1], "api")).allowed);
+    shmrl_close(hosts[0]);
+    shmrl_close(hosts[1]);
+}
+END_TEST
+
 START_TEST(a_revision_is_pinned_for_every_host)
 {
     meddler_start();
@@ -294,6 +313,7 @@ Suite *test_suite(void)
         two_live_counters_or_a_damaged_one_fail_closed_until_a_reset,
         a_rotation_carries_counters_over_and_warns_if_it_is_hasty,
         a_call_that_is_under_way_during_a_hasty_rotation_makes_no_second_counter,
+        a_denial_whose_block_cannot_be_written_is_not_retried_on_the_segment,
         root_follows_no_url_from_a_segment_that_others_can_write,
         composed_rules_share_round_trips_up_to_a_short_circuit, format_1_stays_as_it_is);
     test_add_loop(suite, a_store_that_fails_every_other_call_is_logged_once_in_a_breakers_period,
