@@ -21,6 +21,7 @@ struct visit {
     enum { UNASKED, ADMITTED, REFUSED } admission[2]; /* by whether a task can fall back */
     struct errand **errands;
     size_t count;
+    bool is_in_doubt; /* a write went unanswered, and may yet land */
 };
 
 static bool is_insured(const struct job *job)
@@ -175,6 +176,7 @@ static void make_visit(struct visit *visit)
             breaker_note_failure(&visit->passage, took_long && order->errand.lost_races == 0,
                                  trip->now_us / 1000);
         has_failed |= order->errand.store_has_failed;
+        visit->is_in_doubt |= order->errand.status == SHMRL_RATE_LIMIT_OPERATION_AMBIGUOUS;
         free(order);
     }
     if (!has_failed)
@@ -213,7 +215,7 @@ static void visit_store(struct task *tasks, size_t count, struct errand **room)
                                 : fail_no_memory();
     if (visit.status == SHMRL_OK)
         visit.passage = (struct passage){binding->store.health, &visit.trip.store->settings, false};
-    uint64_t *traffic = traffic_enter(binding->segment->header);
+    const struct traffic_pass pass = traffic_enter(binding->segment->header);
     for (size_t index = 0; index < count; index++) {
         if (goes_to(&tasks[index], binding->store.link)) {
             take_running_keys(tasks[index].job);
@@ -222,7 +224,8 @@ static void visit_store(struct task *tasks, size_t count, struct errand **room)
     }
     if (visit.count > 0)
         make_visit(&visit);
-    traffic_leave(traffic);
+    if (!visit.is_in_doubt)
+        traffic_leave(pass);
 }
 
 void outside_ask(struct task *tasks, size_t count)

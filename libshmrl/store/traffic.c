@@ -5,19 +5,22 @@
 #include <unistd.h>
 
 #define DRAIN_PAUSE_US 500
+/* Above each count: how often an apply has given up on its calls, and cleared it. */
+#define COUNT_BITS 40
 
-uint64_t *traffic_enter(struct segment_header *header)
+struct traffic_pass traffic_enter(struct segment_header *header)
 {
     uint64_t *calls = &header->traffic[load_acquire(&header->traffic_era) % 2];
-    __atomic_fetch_add(calls, 1, __ATOMIC_SEQ_CST);
-    return calls;
+    return (struct traffic_pass){calls,
+                                 __atomic_fetch_add(calls, 1, __ATOMIC_SEQ_CST) >> COUNT_BITS};
 }
 
-/* An apply that gave up on this call has cleared the count. */
-void traffic_leave(uint64_t *calls)
+void traffic_leave(struct traffic_pass pass)
 {
-    for (uint64_t seen; (seen = load_acquire(calls)) > 0 && !swap_if(calls, seen, seen - 1);)
-        continue;
+    uint64_t seen = 0;
+    do
+        seen = load_acquire(pass.calls);
+    while (seen >> COUNT_BITS == pass.clearings && !swap_if(pass.calls, seen, seen - 1));
 }
 
 /* Each count in turn, while new calls raise the other, so that both reach zero under any load. */
@@ -29,10 +32,12 @@ void traffic_drain(struct segment *segment, uint64_t deadline_ms)
         const uint64_t era = __atomic_fetch_add(&header->traffic_era, 1, __ATOMIC_SEQ_CST);
         uint64_t *calls = &header->traffic[era % 2];
         const uint64_t until_ms = clock_now(&clock).ms + 2 * deadline_ms;
-        uint64_t left = 0;
-        while ((left = load_acquire(calls)) > 0 && clock_now(&clock).ms < until_ms)
-            (void)usleep(DRAIN_PAUSE_US);
-        if (left > 0)
-            store_release(calls, 0);
+        uint64_t seen = 0;
+        while (((seen = load_acquire(calls)) & low_bits(COUNT_BITS)) > 0) {
+            if (clock_now(&clock).ms < until_ms)
+                (void)usleep(DRAIN_PAUSE_US);
+            else
+                (void)swap_if(calls, seen, (seen | low_bits(COUNT_BITS)) + 1);
+        }
     }
 }

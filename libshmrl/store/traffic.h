@@ -6,9 +6,16 @@
 
 #include "segment/segment.h"
 
-/* Check afterwards that the call has the running keys. Pass the result to traffic_leave(). */
-uint64_t *traffic_enter(struct segment_header *header);
-void traffic_leave(uint64_t *calls);
+struct traffic_pass {
+    uint64_t *calls;
+    uint64_t clearings;
+};
+
+/* Check afterwards that the call has the running keys. */
+struct traffic_pass traffic_enter(struct segment_header *header);
+
+/* A call whose write may yet land does not leave. */
+void traffic_leave(struct traffic_pass pass);
 
 /* Under the writers' lock, before the keys change again. */
 void traffic_drain(struct segment *segment, uint64_t deadline_ms);

@@ -22,15 +22,19 @@ static const char *policy_body(unsigned key, unsigned edit)
                     "  fleet: {provider: redis, url: '%s', deadline: 60ms, breaker: 40ms}\n"
                     "  disk: {provider: sqlite, path: %s/%u.db, deadline: 60ms, breaker: 40ms}",
                     redis.url, test_directory(), arena->round);
-    const char *keyrings =
-        test_format("keyrings: {default: {current: k%u, keys: {%s}}}", key, keys_of(0, key));
+    /* A round that loses its segment may have two for a while, which a store takes for two hosts.
+     * Those must know every key before either uses it. */
+    const char *keyrings = test_format(
+        "keyrings:\n  default: {current: k%u, keys: {%s}}\n  stores: {current: k%u, keys: {%s}}",
+        key, keys_of(0, key), key, keys_of(0, arena->round % 2 == 1 ? KEYS - 1 : key));
     return test_format(
         "%s\n%s\nrules:\n%s"
         "  blocks: {limit: 1, window: 1s}\n"
         "  brief: {algorithm: token-bucket, limit: 2, window: 2ms}\n"
-        "  insured: {limit: %d, window: 30d, store: fleet, on_store_error: insurance}\n"
+        "  insured: {limit: %d, window: 30d, store: fleet, keyring: stores, on_store_error: "
+        "insurance}\n"
         "  meter0: &meter {algorithm: points, limit: %u, window: 30d}\n"
-        "  meter1: &stored {<<: *meter, store: fleet, on_store_error: allow}\n"
+        "  meter1: &stored {<<: *meter, store: fleet, keyring: stores, on_store_error: allow}\n"
         "  meter2: {<<: *stored, algorithm: sliding-window}\n"
         "  meter3: {<<: *stored, store: disk}",
         stores, keyrings, account_rules(LIMIT, edit == 0 ? "30d" : "15d"), LIMIT, 100000000 + edit);
